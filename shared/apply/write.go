@@ -1,0 +1,187 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/shared/condition"
+)
+
+// The reasons of the problems that Apply returns.
+const (
+	ReasonConflict    = "Conflict"
+	ReasonRefused     = "Refused"
+	ReasonTerminating = "Terminating"
+)
+
+const (
+	// cacheLag is how long a write is remembered.
+	cacheLag = time.Minute
+	// unwatchedRetry is for an object in our way, which our watches may not select.
+	unwatchedRetry = 15 * time.Second
+	// absentVersion makes an apply a pure create. It is older than any object, so the
+	// apply conflicts if one exists, and the server ignores it if none does. A plain
+	// create would give the fields to a second manager, and no apply could drop them.
+	absentVersion = "1"
+)
+
+type identity struct {
+	kind schema.GroupVersionKind
+	key  client.ObjectKey
+}
+
+func (id identity) String() string {
+	return id.kind.Kind + " " + strings.TrimPrefix(id.key.String(), "/")
+}
+
+func (id identity) change(action Action, fields []string) *Change {
+	return &Change{Action: action, Kind: id.kind.Kind, Key: id.key, Fields: fields}
+}
+
+// ensure makes one object so.
+func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns func(client.Object) bool) (*Change, error) {
+	want, err := newIntent(id.kind, object)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", id, err)
+	}
+	live, err := a.read(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if live == nil {
+		refusal := a.send(ctx, id, want.forCreate())
+		if refusal == nil {
+			return id.change(Created, nil), nil
+		}
+		// The cache may not select what is there: a stranger, or ours with its label removed.
+		if live, err = a.get(ctx, a.live, id); live == nil || err != nil {
+			return nil, explain("creating", id, refusal)
+		}
+	}
+
+	switch {
+	case live.GetDeletionTimestamp() != nil:
+		return nil, &condition.Problem{
+			Reason: ReasonTerminating, RetryAfter: unwatchedRetry,
+			Message: fmt.Sprintf("%s is being deleted; it is made again once it has gone", id),
+		}
+	case !owns(live):
+		// A namesake's child is about to be collected, so nobody need act.
+		return nil, &condition.Problem{
+			Reason: ReasonConflict, RetryAfter: unwatchedRetry, Stalled: metav1.GetControllerOf(live) == nil,
+			Message: fmt.Sprintf("%s exists and does not belong to this object; delete it, or choose another name", id),
+		}
+	case object.Once:
+		return nil, nil
+	}
+	return a.update(ctx, id, want, live)
+}
+
+func (a *Applier) update(ctx context.Context, id identity, want *intent, live client.Object) (*Change, error) {
+	found, err := content(live)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", id, err)
+	}
+	sameIntent := live.GetAnnotations()[HashAnnotation] == want.hash
+	lost := lostFields(ownedFields(live, a.name), want.managed, found)
+	if sameIntent && len(lost) == 0 && len(want.overwrite) == 0 {
+		return nil, nil
+	}
+
+	next := want.forUpdate(live, found)
+	fields := differences("", next.Object, found)
+	err = a.send(ctx, id, next)
+	if apierrors.IsInvalid(err) && sameIntent && len(lost) > 0 {
+		// The server has taken this very intent before, so someone's edit clashes with
+		// it: a port renumbered under its old name, say.
+		if err = a.reclaim(ctx, live, lost); err == nil {
+			err = a.send(ctx, id, want.forUpdate(live, found))
+		}
+	}
+	if err != nil {
+		return nil, explain("updating", id, err)
+	}
+	return id.change(Updated, fields), nil
+}
+
+// reclaim takes over what others have set beside the lost fields, so that the next
+// apply removes it.
+func (a *Applier) reclaim(ctx context.Context, live client.Object, lost []fieldPath) error {
+	before := live.DeepCopyObject().(client.Object)
+	entries, err := withSiblingsOf(lost, live.GetManagedFields(), a.name)
+	if err != nil {
+		return err
+	}
+	live.SetManagedFields(entries)
+	return a.client.Patch(ctx, live, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func (a *Applier) send(ctx context.Context, id identity, object *unstructured.Unstructured) error {
+	err := a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(a.name), client.ForceOwnership)
+	if err == nil {
+		a.written.Set(id, object.GetResourceVersion(), cacheLag)
+	}
+	return err
+}
+
+// prune deletes the very object that was observed: not a namesake, nor one that has
+// since been handed to someone else.
+func (a *Applier) prune(ctx context.Context, id identity, object client.Object) (*Change, error) {
+	if _, done := a.written.Get(object.GetUID()); done {
+		return nil, nil
+	}
+	err := a.client.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground),
+		client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("deleting %s: %w", id, err)
+	}
+	a.written.Set(object.GetUID(), nil, cacheLag)
+	return id.change(Deleted, nil), nil
+}
+
+// read returns the object, no older than our last write to it, or nil.
+func (a *Applier) read(ctx context.Context, id identity) (client.Object, error) {
+	cached, err := a.get(ctx, a.client, id)
+	version, recent := a.written.Get(id)
+	if err != nil || !recent {
+		return cached, err
+	}
+	if cached != nil {
+		if order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), version.(string)); err == nil && order >= 0 {
+			return cached, nil
+		}
+	}
+	return a.get(ctx, a.live, id)
+}
+
+func (a *Applier) get(ctx context.Context, reader client.Reader, id identity) (client.Object, error) {
+	empty, err := a.client.Scheme().New(id.kind)
+	if err != nil {
+		return nil, err
+	}
+	object := empty.(client.Object)
+	if err := reader.Get(ctx, id.key, object); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", id, err)
+	}
+	return object, nil
+}
+
+func explain(verb string, id identity, err error) error {
+	if apierrors.IsInvalid(err) {
+		return condition.Invalid(ReasonRefused, "%s %s: %v", verb, id, err)
+	}
+	return fmt.Errorf("%s %s: %w", verb, id, err)
+}

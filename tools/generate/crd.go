@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+	"sigs.k8s.io/controller-tools/pkg/genall"
+)
+
+// crdGenerator is controller-gen's, less the descriptions of embedded
+// Kubernetes types. With those the Ytsaurus CRD is larger than etcd accepts.
+type crdGenerator struct {
+	crd.Generator
+	service *service
+}
+
+func (g *crdGenerator) Generate(ctx *genall.GenerationContext) error {
+	parser := &crd.Parser{
+		Collector:                  ctx.Collector,
+		Checker:                    ctx.Checker,
+		AllowDangerousTypes:        true,
+		GenerateEmbeddedObjectMeta: true,
+	}
+	crd.AddKnownTypes(parser)
+	for _, root := range ctx.Roots {
+		parser.NeedPackage(root)
+	}
+	kinds := crd.FindKubeKinds(parser, crd.FindMetav1(ctx.Roots))
+
+	for _, kind := range kinds {
+		for _, root := range ctx.Roots {
+			if ident := (crd.TypeIdent{Package: root, Name: kind.Kind}); parser.Types[ident] != nil {
+				parser.NeedSchemaFor(ident)
+			}
+		}
+	}
+	for ident, schema := range parser.Schemata {
+		if !strings.HasPrefix(ident.Package.PkgPath, "quintet.dev/") {
+			crd.TruncateDescription(&schema, 0)
+			parser.Schemata[ident] = schema
+		}
+	}
+
+	for _, kind := range kinds {
+		parser.NeedCRDFor(kind, nil)
+		definition := parser.CustomResourceDefinitions[kind]
+		crd.FixTopLevelMetadata(definition)
+		g.complete(&definition)
+		path := fmt.Sprintf("deploy/crds/%s_%s.yaml", kind.Group, definition.Spec.Names.Plural)
+		if err := writeManifests(path, &definition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// complete adds what no marker can say.
+func (g *crdGenerator) complete(definition *apiextensionsv1.CustomResourceDefinition) {
+	served := 0
+	for _, version := range definition.Spec.Versions {
+		if version.Served {
+			served++
+		}
+		// The API server refuses a description of the top-level metadata.
+		if properties := version.Schema.OpenAPIV3Schema.Properties; properties != nil {
+			properties["metadata"] = apiextensionsv1.JSONSchemaProps{Type: "object"}
+		}
+	}
+	if served < 2 {
+		return
+	}
+	g.service.converted = append(g.service.converted, definition.Name)
+	definition.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+		Strategy: apiextensionsv1.WebhookConverter,
+		Webhook: &apiextensionsv1.WebhookConversion{
+			ConversionReviewVersions: []string{"v1"},
+			ClientConfig: &apiextensionsv1.WebhookClientConfig{Service: &apiextensionsv1.ServiceReference{
+				Namespace: namespace, Name: g.service.webhookService(), Path: new("/convert"),
+			}},
+		},
+	}
+}
