@@ -29,6 +29,9 @@ type Object struct {
 	// Overwrite lists those of Keep that are to be written this time. It always causes
 	// a write, so the plan must be able to see that this has happened.
 	Overwrite []string
+	// IfVersion is the resourceVersion from which the plan derived this object, if it
+	// did. An update of any other version then fails with a conflict.
+	IfVersion string
 }
 
 // Objects wraps objects that are to be kept in step whole.

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -83,10 +84,10 @@ func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns f
 	case object.Once:
 		return nil, nil
 	}
-	return a.update(ctx, id, want, live)
+	return a.update(ctx, id, want, live, object.IfVersion)
 }
 
-func (a *Applier) update(ctx context.Context, id identity, want *intent, live client.Object) (*Change, error) {
+func (a *Applier) update(ctx context.Context, id identity, want *intent, live client.Object, ifVersion string) (*Change, error) {
 	found, err := content(live)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", id, err)
@@ -95,6 +96,10 @@ func (a *Applier) update(ctx context.Context, id identity, want *intent, live cl
 	lost := lostFields(ownedFields(live, a.name), want.managed, found)
 	if sameIntent && len(lost) == 0 && len(want.overwrite) == 0 {
 		return nil, nil
+	}
+	if ifVersion != "" && ifVersion != live.GetResourceVersion() {
+		resource := schema.GroupResource{Group: id.kind.Group, Resource: id.kind.Kind}
+		return nil, apierrors.NewConflict(resource, id.key.Name, errors.New("it has changed since it was planned for"))
 	}
 
 	next := want.forUpdate(live, found)
