@@ -1,0 +1,60 @@
+package kit
+
+import (
+	"context"
+	"path/filepath"
+
+	"quintet.dev/test/kit/internal/process"
+)
+
+var awsRecipe = recipe{
+	group:   "infrastructure.cluster.x-k8s.io",
+	ready:   []string{"AWSMachinePool"},
+	outside: startMoto,
+	crds: func(ctx context.Context, s *Sandbox) (string, error) {
+		source, err := s.installer.ToolSource(ctx, "sigs.k8s.io/cluster-api")
+		return filepath.Join(source, "core", "config", "crd", "bases"), err
+	},
+	neighbours: startClusterAPI,
+	env:        awsEnv,
+}
+
+// awsEnv sends every AWS call to moto, with keys that are good nowhere else.
+func awsEnv(s *Sandbox) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + s.MotoURL, "AWS_ACCESS_KEY_ID=sandbox", "AWS_SECRET_ACCESS_KEY=sandbox",
+		"AWS_EC2_METADATA_DISABLED=true",
+	}
+}
+
+func startMoto(ctx context.Context, s *Sandbox) error {
+	ports, err := s.ports("moto")
+	if err != nil {
+		return err
+	}
+	s.MotoURL = "http://" + loopback(ports[0])
+	return s.run(ctx, process.Spec{
+		Name: "moto", Path: s.paths["moto_server"], Args: []string{"--host", "127.0.0.1", "--port", ports[0]},
+		Env: []string{
+			"MOTO_AMIS_PATH=" + filepath.Join(s.Root, "services", "aws-pools", "test", "images.json"),
+			"AWS_EC2_METADATA_DISABLED=true",
+		},
+	}, answers(probe, s.MotoURL+"/moto-api/"))
+}
+
+// startClusterAPI starts Cluster API's own manager, and the stand-in for its AWS provider.
+func startClusterAPI(ctx context.Context, s *Sandbox) error {
+	ports, err := s.ports("cluster-api", "capa-standin")
+	if err != nil {
+		return err
+	}
+	// Its webhooks are off, since they cannot be told to listen on loopback alone.
+	if err := s.run(ctx, process.Spec{Name: "cluster-api", Path: s.paths["cluster-api"], Args: []string{
+		"--kubeconfig", s.Kubeconfig, "--webhook-port=-1", "--diagnostics-address", "0", "--health-addr", loopback(ports[0]),
+	}}, nil); err != nil {
+		return err
+	}
+	return s.run(ctx, process.Spec{Name: "capa-standin", Path: s.paths["capa-standin"], Env: awsEnv(s), Args: []string{
+		"--kubeconfig", s.Kubeconfig, "--aws-endpoint", s.MotoURL, "--health-probe-bind-address", loopback(ports[1]),
+	}}, answers(probe, "http://"+loopback(ports[1])+"/readyz"))
+}

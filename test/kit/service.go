@@ -1,0 +1,108 @@
+package kit
+
+import (
+	"context"
+	"syscall"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quintet.dev/test/kit/internal/process"
+)
+
+// recipe is what the sandbox must know of a service. All but group and ready are optional.
+type recipe struct {
+	// group is the API group of its CRDs.
+	group string
+	// ready lists the kinds in its example that must become Ready.
+	ready []string
+	// outside starts the systems that it talks to.
+	outside func(context.Context, *Sandbox) error
+	// crds returns a folder with the CRDs of its neighbours.
+	crds func(context.Context, *Sandbox) (string, error)
+	// neighbours starts the controllers that run beside it.
+	neighbours func(context.Context, *Sandbox) error
+	// env is its environment.
+	env func(*Sandbox) []string
+}
+
+var recipes = map[string]recipe{
+	"ytsaurus":      {group: "cluster.ytsaurus.tech", ready: []string{"Ytsaurus"}},
+	"dataset-watch": {group: "data.fluid.io", ready: []string{"Dataset", "ThinRuntime"}},
+	"edge-apps":     {group: "apps.openyurt.io", ready: []string{"YurtAppDaemon"}},
+	"workspace-ops": {group: "workspace.quintet.dev", ready: []string{"Workspace"}, outside: startGitea},
+	"aws-pools":     awsRecipe,
+}
+
+// bringUp starts a service, and gives it what a real cluster would already have.
+func (s *Sandbox) bringUp(ctx context.Context, service string) error {
+	if start := recipes[service].neighbours; start != nil {
+		if err := start(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := s.StartService(ctx, service); err != nil {
+		return err
+	}
+	objects, err := s.read(s.existing("services/" + service + "/test/sandbox")...)
+	if err != nil {
+		return err
+	}
+	return s.ensure(ctx, objects)
+}
+
+// StartService runs one of the sandbox's services under its own ServiceAccount, with its
+// webhooks on, and waits until it is ready. If it runs with other arguments, it is restarted.
+func (s *Sandbox) StartService(ctx context.Context, service string, args ...string) error {
+	ports, err := s.ports(service+"-webhook", service+"-health", service+"-metrics")
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := s.ServiceKubeconfig(ctx, service)
+	if err != nil {
+		return err
+	}
+	spec := process.Spec{Name: service, Path: s.paths[service], Args: append([]string{
+		"--kubeconfig", kubeconfig, "--service-namespace", Namespace, "--leader-elect",
+		"--webhook-host", "127.0.0.1", "--webhook-port", ports[0],
+		"--health-probe-bind-address", loopback(ports[1]), "--metrics-bind-address", loopback(ports[2]),
+	}, args...)}
+	if env := recipes[service].env; env != nil {
+		spec.Env = env(s)
+	}
+	return s.run(ctx, spec, answers(probe, "http://"+loopback(ports[1])+"/readyz"))
+}
+
+// StopService stops a service, or another of the sandbox's processes, as a pod is stopped.
+func (s *Sandbox) StopService(name string) error { return s.processes.Stop(name, syscall.SIGTERM) }
+
+// RestartService stops a service and starts it again, with nothing in memory.
+func (s *Sandbox) RestartService(ctx context.Context, service string, args ...string) error {
+	if err := s.StopService(service); err != nil {
+		return err
+	}
+	return s.StartService(ctx, service, args...)
+}
+
+// MetricsURL returns the address of a service's metrics.
+func (s *Sandbox) MetricsURL(service string) (string, error) {
+	ports, err := s.ports(service + "-metrics")
+	if err != nil {
+		return "", err
+	}
+	return "http://" + loopback(ports[0]) + "/metrics", nil
+}
+
+// ServiceKubeconfig returns a kubeconfig file for a service's ServiceAccount.
+func (s *Sandbox) ServiceKubeconfig(ctx context.Context, service string) (string, error) {
+	const lifetime = 365 * 24 * time.Hour
+	path := s.state(service + ".kubeconfig")
+	return path, s.writeKubeconfig(path, func() (string, error) {
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "quintet-" + service}}
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(lifetime.Seconds()))}}
+		err := s.client.SubResource("token").Create(ctx, account, request)
+		return request.Status.Token, err
+	})
+}
