@@ -1,6 +1,63 @@
-SERVICES ?= ytsaurus workspace-ops dataset-watch edge-apps aws-pools
+# Run `make help` for the targets.
 
-.PHONY: generate
-generate:
-	GOWORK=off go build -C tools -o ../bin/tools/generate ./generate
-	bin/tools/generate $(SERVICES)
+ALL_SERVICES := ytsaurus workspace-ops dataset-watch edge-apps aws-pools
+SERVICES ?= $(ALL_SERVICES)
+# The workspace's modules; tools/ is outside it.
+WORKSPACE := api shared deploy test/kit $(addprefix services/,$(ALL_SERVICES)) cli test/system
+MODULE ?= $(WORKSPACE)
+
+# Every build uses the same flags, so that one build cache serves them all.
+export CGO_ENABLED := 0
+export GOFLAGS := $(strip $(filter-out -trimpath -buildvcs=%,$(shell go env GOFLAGS)) -trimpath -buildvcs=false)
+
+PREPARE := go run -C test/kit ./cmd/prepare
+
+# $(call each,COMMAND) runs COMMAND in each module, and fails at the end if any run did.
+each = failed=; for module in $(MODULE); do echo "== $$module"; (cd $$module && $(1)) || failed="$$failed $$module"; done; \
+	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
+
+.DEFAULT_GOAL := help
+.PHONY: help run stop build test test-race lint generate tidy check-generated
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
+
+run: ## Start the sandbox with the services and their examples; SERVICES="edge-apps" picks some
+	@$(PREPARE) -sandbox "$(SERVICES)" sandbox kubectl-quintet
+	@bin/sandbox up $(SERVICES)
+
+stop: ## Stop the sandbox
+	@if [ -d .sandbox/run ] && [ ! -x bin/sandbox ]; then $(PREPARE) sandbox; fi
+	@if [ -d .sandbox/run ]; then bin/sandbox stop; else echo "No sandbox is running."; fi
+
+build: ## Write the services and kubectl-quintet to bin/
+	@$(PREPARE) $(SERVICES) kubectl-quintet
+
+test: ## Run the tests; MODULE=services/edge-apps picks one module
+ifeq ($(MODULE),$(WORKSPACE))
+	@$(PREPARE) -sandbox "$(ALL_SERVICES)" sandbox kubectl-quintet
+endif
+	@$(call each,go test -count=1 -timeout 20m $(TESTFLAGS) ./...)
+
+test-race: ## Run the tests with the race detector, which compiles everything again
+	@$(call each,CGO_ENABLED=1 go test -race -count=1 -timeout 40m $(TESTFLAGS) ./...)
+
+lint: ## Run go vet and golangci-lint; MODULE picks one module
+	@linter=$$($(PREPARE) -print golangci-lint) || exit 1; export GOWORK=off; \
+	$(call each,go vet ./... && "$$linter" run --config "$(CURDIR)/.golangci.yml" ./...)
+ifeq ($(MODULE),$(WORKSPACE))
+	@$(MAKE) --no-print-directory lint MODULE=tools
+endif
+
+generate: ## Write deep copies, CRDs, RBAC and webhook configurations from the Go source
+	@GOWORK=off go build -C tools -o ../bin/tools/generate ./generate
+	@bin/tools/generate $(SERVICES)
+
+tidy: ## Tidy every go.mod, and keep their versions equal
+	@go work sync
+	@for module in $(WORKSPACE) tools tools/etcd; do (cd $$module && GOWORK=off go mod tidy) || exit 1; done
+
+check-generated: ## Fail if `make generate tidy` changes anything
+	@state() { git status --porcelain; git diff; }; before=$$(state); \
+	rm -f deploy/crds/*.yaml; $(MAKE) --no-print-directory generate tidy SERVICES="$(ALL_SERVICES)" || exit 1; \
+	if [ "$$before" != "$$(state)" ]; then git status --short; echo "Generated files were out of date: commit the changes above." >&2; exit 1; fi
