@@ -1,0 +1,19 @@
+# Makes the namespaces shop-dev, shop-test and shop-prod, and a private group
+# "shop" on the Git server of the WorkspaceClass "default".
+apiVersion: workspace.quintet.dev/v1alpha1
+kind: Workspace
+metadata:
+  name: shop
+spec:
+  description: The web shop
+  environments:
+    - name: dev
+    - name: test
+    - name: prod
+      namespaceLabels:
+        pod-security.kubernetes.io/enforce: baseline
+  # The default is Retain. With Delete, deleting the Workspace deletes the
+  # namespaces and the group, with all that they hold.
+  deletionPolicy:
+    namespaces: Delete
+    git: Delete

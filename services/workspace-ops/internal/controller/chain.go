@@ -1,0 +1,113 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/mirror"
+	"quintet.dev/services/workspace-ops/internal/plan"
+	"quintet.dev/shared/condition"
+)
+
+// observe reads an environment and those before it. What they are comes only from
+// the Workspace and the namespaces' marks, which no tenant can write.
+func (r *Mirror) observe(ctx context.Context, workspace *v1alpha1.Workspace, environment *v1alpha1.Environment) (mirror.Chain, error) {
+	notListed := condition.Waiting("NotListed",
+		"no Workspace has an environment %s in namespace %s, so nothing here is changed; list it in a Workspace that owns the namespace, or delete this object",
+		environment.Name, environment.Namespace)
+	if workspace == nil || workspace.DeletionTimestamp != nil || plan.NamespaceName(workspace.Name, environment.Name) != environment.Namespace {
+		return mirror.Chain{}, notListed
+	}
+	class, err := find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
+	if err != nil {
+		return mirror.Chain{}, err
+	}
+	templates, err := plan.Environments(workspace, class)
+	if err != nil {
+		return mirror.Chain{}, fmt.Errorf("in Workspace %s: %w", workspace.Name, err)
+	}
+	position := plan.IndexOf(templates, environment.Name)
+	if position < 0 {
+		return mirror.Chain{}, notListed
+	}
+
+	chain := mirror.Chain{WorkspaceID: plan.ID(workspace)}
+	for _, template := range templates[:position+1] {
+		stage, err := r.observeStage(ctx, workspace, template)
+		if err != nil {
+			return chain, err
+		}
+		chain.Stages = append(chain.Stages, stage)
+	}
+	if why := chain.Stages[position].Unavailable; why != "" {
+		return chain, condition.Waiting("NamespaceUnavailable", "namespace %s %s, so nothing here is changed", environment.Namespace, why)
+	}
+	return chain, nil
+}
+
+func (r *Mirror) observeStage(ctx context.Context, workspace *v1alpha1.Workspace, template v1alpha1.EnvironmentTemplate) (*mirror.Stage, error) {
+	stage := &mirror.Stage{EnvironmentTemplate: template, Namespace: plan.NamespaceName(workspace.Name, template.Name)}
+	namespace, err := find[corev1.Namespace](ctx, r.client, stage.Namespace)
+	switch served := r.manager.Options.Namespaces; {
+	case err != nil:
+		return nil, err
+	case namespace == nil:
+		stage.Unavailable = "does not exist"
+	case !plan.Owns(workspace, namespace):
+		stage.Unavailable = "does not belong to Workspace " + workspace.Name
+	case namespace.DeletionTimestamp != nil:
+		stage.Unavailable = "is being deleted"
+	case len(served) > 0 && !slices.Contains(served, stage.Namespace):
+		stage.Unavailable = "is not among the service's --namespace flags"
+	default:
+		stage.NamespaceUID = namespace.UID
+		if err := r.observeContents(ctx, stage); err != nil {
+			return nil, fmt.Errorf("reading namespace %s: %w", stage.Namespace, err)
+		}
+	}
+	return stage, nil
+}
+
+func (r *Mirror) observeContents(ctx context.Context, stage *mirror.Stage) error {
+	in := client.InNamespace(stage.Namespace)
+	stage.Objects = map[v1alpha1.MirroredKind][]client.Object{}
+	for _, rules := range r.kinds {
+		objects := rules.NewList()
+		if err := r.client.List(ctx, objects, in); err != nil {
+			return err
+		}
+		err := meta.EachListItem(objects, func(object runtime.Object) error {
+			stage.Objects[rules.Kind()] = append(stage.Objects[rules.Kind()], object.(client.Object))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+
+	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
+	if err := r.client.List(ctx, &autoscalers, in); err != nil {
+		return err
+	}
+	stage.Autoscalers = autoscalers.Items
+
+	accounts := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccountList"}}
+	if err := r.client.List(ctx, &accounts, in); err != nil {
+		return err
+	}
+	stage.ServiceAccounts = sets.New[string]()
+	for _, account := range accounts.Items {
+		stage.ServiceAccounts.Insert(account.Name)
+	}
+	return nil
+}

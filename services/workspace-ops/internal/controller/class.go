@@ -1,0 +1,70 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/plan"
+	"quintet.dev/shared/condition"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/scope"
+)
+
+// classes reports whether each WorkspaceClass's credentials work.
+type classes struct {
+	manager *manager.Manager
+	servers *servers
+	poll    time.Duration
+}
+
+func (r *classes) setup() error {
+	usersOf := func(ctx context.Context, secret client.Object) (requests []reconcile.Request) {
+		for _, name := range r.servers.classesUsing(ctx, secret) {
+			requests = append(requests, requestFor(name))
+		}
+		return requests
+	}
+	// Shards share classes, so manager.Reconciler's filter does not fit. Ignoring the
+	// status keeps two shards that see a server differently from answering each other.
+	return r.manager.NewController("workspaceclass").
+		For(&v1alpha1.WorkspaceClass{}, builder.WithPredicates(edited)).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(usersOf)).
+		Complete(reconcile.AsReconciler(r.manager.GetClient(), r))
+}
+
+func (r *classes) Reconcile(ctx context.Context, class *v1alpha1.WorkspaceClass) (reconcile.Result, error) {
+	if _, sharded := class.Labels[manager.ShardLabel]; sharded && !r.manager.Serves(class) || scope.Paused(class) {
+		return reconcile.Result{}, nil
+	}
+	s := scope.New(r.manager.GetClient(), class)
+	return s.Report(ctx, r.check(ctx, s, class))
+}
+
+func (r *classes) check(ctx context.Context, s *scope.Scope, class *v1alpha1.WorkspaceClass) error {
+	if errs := plan.ValidateEnvironments(class.Spec.Environments); len(errs) > 0 {
+		return condition.Invalid("InvalidSpec", "%s", errs[0])
+	}
+	server := class.Spec.Git
+	if server == nil {
+		s.SetConditions(condition.True(condition.Ready, "NoServers", ""))
+		return nil
+	}
+	provider, err := r.servers.connect(ctx, class)
+	if err != nil {
+		return err
+	}
+	s.WakeAfter(r.poll)
+	account, err := provider.Account(ctx)
+	if err != nil {
+		return r.servers.explain(server, "signing in", err)
+	}
+	s.SetConditions(condition.True(condition.Ready, "SignedIn", "signed in to %s as %s", server.URL, account))
+	return nil
+}

@@ -1,0 +1,84 @@
+package controller
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/plan"
+	"quintet.dev/shared/apply"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/scope"
+)
+
+// syncNamespaces makes the namespaces of environments so, and releases the workspace's others.
+func (r *workspaces) syncNamespaces(ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace, environments v1alpha1.EnvironmentTemplates) error {
+	seen, err := r.observeNamespaces(ctx, workspace, environments)
+	if err != nil {
+		return err
+	}
+	next := plan.Namespaces(workspace, environments, seen)
+	workspace.Status.Environments = next.Record
+	if err := s.Save(ctx); err != nil {
+		return err
+	}
+
+	var errs []error
+	for _, place := range next.Apply {
+		errs = append(errs, r.applyPlace(ctx, workspace, place, seen.Namespaces[place.Namespace.Name]))
+	}
+	doomed := apply.Set{Owns: func(live client.Object) bool { return plan.Owns(workspace, live.(*corev1.Namespace)) }}
+	for _, namespace := range next.Delete {
+		doomed.Existing = append(doomed.Existing, namespace)
+	}
+	_, err = r.manager.Applier.Apply(ctx, doomed)
+	return errors.Join(append(errs, err, next.Problem)...)
+}
+
+func (r *workspaces) observeNamespaces(ctx context.Context, workspace *v1alpha1.Workspace, environments v1alpha1.EnvironmentTemplates) (plan.Cluster, error) {
+	readers := map[string]client.Reader{}
+	for _, recorded := range workspace.Status.Environments {
+		// One that is no longer listed is forgotten if it is not found, so the cache,
+		// which may not have it yet, cannot be trusted with that.
+		readers[recorded.Namespace] = r.manager.GetAPIReader()
+	}
+	for _, environment := range environments {
+		readers[plan.NamespaceName(workspace.Name, environment.Name)] = r.client
+	}
+	seen := plan.Cluster{Namespaces: map[string]*corev1.Namespace{}, Home: r.manager.Options.ServiceNamespace}
+	for name, reader := range readers {
+		namespace, err := find[corev1.Namespace](ctx, reader, name)
+		if err == nil && namespace != nil && !plan.Owns(workspace, namespace) && seen.Living == nil {
+			seen.Living, err = r.living(ctx, workspace)
+		}
+		if err != nil {
+			return seen, err
+		}
+		seen.Namespaces[name] = namespace
+	}
+	return seen, nil
+}
+
+// applyPlace writes a namespace and then its Environment. Judged is the namespace
+// that the plan saw, if any.
+func (r *workspaces) applyPlace(ctx context.Context, workspace *v1alpha1.Workspace, place plan.Place, judged *corev1.Namespace) error {
+	_, err := r.manager.Applier.Apply(ctx, apply.Set{
+		Objects: apply.Objects(place.Namespace),
+		Owns: func(live client.Object) bool {
+			return plan.Owns(workspace, live.(*corev1.Namespace)) || judged != nil && live.GetResourceVersion() == judged.ResourceVersion
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if shard, ok := workspace.Labels[manager.ShardLabel]; ok {
+		metav1.SetMetaDataLabel(&place.Environment.ObjectMeta, manager.ShardLabel, shard)
+	}
+	// The namespace is ours, so its Environment is too, even if a tenant made it first.
+	_, err = r.manager.Applier.Apply(ctx, apply.Set{Objects: apply.Objects(place.Environment), Owns: func(client.Object) bool { return true }})
+	return err
+}

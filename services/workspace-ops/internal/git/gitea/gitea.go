@@ -1,0 +1,173 @@
+// Package gitea is the Git provider for Gitea, where a group is an organisation.
+package gitea
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	sdk "code.gitea.io/sdk/gitea"
+
+	"quintet.dev/services/workspace-ops/internal/git"
+)
+
+// pageSize is the most that Gitea returns by default, whatever is asked for.
+const pageSize = 50
+
+type provider struct {
+	config git.Config
+	http   *http.Client
+}
+
+// New returns a provider. It makes no call.
+func New(config git.Config) (git.Provider, error) {
+	client, err := git.NewHTTPClient(config.CA)
+	if err != nil {
+		return nil, err
+	}
+	return &provider{config: config, http: client}, nil
+}
+
+// api returns a client for one caller, since the SDK binds a context to a client.
+func (p *provider) api(ctx context.Context) *sdk.Client {
+	signIn := sdk.SetToken(p.config.Token)
+	if p.config.Token == "" {
+		signIn = sdk.SetBasicAuth(p.config.Username, p.config.Password)
+	}
+	// Only the version check can fail, and an empty version turns it off.
+	client, _ := sdk.NewClient(p.config.URL, sdk.SetGiteaVersion(""), sdk.SetContext(ctx),
+		sdk.SetHTTPClient(p.http), sdk.SetUserAgent("quintet-workspace-ops"), signIn)
+	return client
+}
+
+func (p *provider) Account(ctx context.Context) (string, error) {
+	user, response, err := p.api(ctx).GetMyUserInfo()
+	if err != nil {
+		return "", failure(response, err)
+	}
+	return user.UserName, nil
+}
+
+func (p *provider) Group(ctx context.Context, path string) (*git.Group, error) {
+	org, response, err := p.api(ctx).GetOrg(path)
+	switch {
+	case err == nil:
+		return new(toGroup(org)), nil
+	case missing(response) || renamed(response):
+		return nil, nil
+	}
+	return nil, failure(response, err)
+}
+
+func (p *provider) Groups(ctx context.Context) ([]git.Group, error) {
+	var groups []git.Group
+	api := p.api(ctx)
+	for page := 1; ; page++ {
+		orgs, response, err := api.ListMyOrgs(sdk.ListOrgsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}})
+		if err != nil {
+			return nil, failure(response, err)
+		}
+		for _, org := range orgs {
+			groups = append(groups, toGroup(org))
+		}
+		if len(orgs) == 0 || response.NextPage == 0 {
+			return groups, nil
+		}
+	}
+}
+
+func (p *provider) CreateGroup(ctx context.Context, group git.Group) error {
+	_, response, err := p.api(ctx).CreateOrg(sdk.CreateOrgOption{
+		Name: group.Path, Description: group.Description, Visibility: visibility(group),
+	})
+	return failure(response, err)
+}
+
+func (p *provider) UpdateGroup(ctx context.Context, group git.Group) error {
+	// Gitea erases what an edit leaves out, so send back what is there.
+	api := p.api(ctx)
+	org, response, err := api.GetOrg(group.Path)
+	if err != nil {
+		return failure(response, err)
+	}
+	return failure(api.EditOrg(group.Path, sdk.EditOrgOption{
+		FullName: org.FullName, Email: org.Email, Website: org.Website, Location: org.Location,
+		Description: group.Description, Visibility: visibility(group),
+	}))
+}
+
+func (p *provider) DeleteGroup(ctx context.Context, path string) error {
+	// Gitea deletes only an empty organisation. Each round empties the first page.
+	api := p.api(ctx)
+	for {
+		repos, response, err := api.ListOrgRepos(path, sdk.ListOrgReposOptions{ListOptions: sdk.ListOptions{Page: 1, PageSize: pageSize}})
+		switch {
+		case missing(response):
+			return nil
+		case err != nil:
+			return failure(response, err)
+		case len(repos) == 0:
+			return failure(api.DeleteOrg(path))
+		}
+		for _, repo := range repos {
+			if err := failure(api.DeleteRepo(path, repo.Name)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func toGroup(org *sdk.Organization) git.Group {
+	// Names differ only in how they are shown: Shop and shop are one organisation.
+	return git.Group{
+		Path: strings.ToLower(org.Name), Description: org.Description,
+		Private: org.Visibility == string(sdk.VisibleTypePrivate),
+	}
+}
+
+func visibility(group git.Group) sdk.VisibleType {
+	if group.Private {
+		return sdk.VisibleTypePrivate
+	}
+	return sdk.VisibleTypePublic
+}
+
+// missing tells Gitea's own 404 from that of a proxy with no route to it, which
+// must not pass for a deleted organisation.
+func missing(response *sdk.Response) bool {
+	return response != nil && response.StatusCode == http.StatusNotFound && isJSON(response)
+}
+
+// renamed tells a redirect to another organisation from one to another server
+// or a sign-in page.
+func renamed(response *sdk.Response) bool {
+	if response == nil {
+		return false
+	}
+	to, err := response.Location()
+	from := response.Request.URL
+	return err == nil && to.Scheme == from.Scheme && to.Host == from.Host && strings.Contains(to.Path, "/api/v1/orgs/")
+}
+
+func isJSON(response *sdk.Response) bool {
+	return strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
+}
+
+// failure repeats the server's words only where they explain a refusal. Others
+// may quote the credentials, or hold a request's ID.
+func failure(response *sdk.Response, err error) error {
+	if err == nil {
+		return nil
+	}
+	if response == nil {
+		return git.Unreachable(err)
+	}
+	failed := &git.Error{Status: response.StatusCode}
+	switch {
+	case !isJSON(response) || failed.Status < http.StatusBadRequest:
+		failed.Detail = "this is not an answer of Gitea's API"
+	case failed.Refused() || failed.Status == http.StatusForbidden:
+		failed.Detail = err.Error()
+	}
+	return failed
+}

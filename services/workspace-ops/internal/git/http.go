@@ -1,0 +1,127 @@
+package git
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	callTimeout = 10 * time.Second
+	// Backoff is how long a server that failed is left alone, unless it asks for longer.
+	Backoff = 5 * time.Second
+	// longestPause bounds what a Retry-After header can ask for.
+	longestPause = time.Hour
+)
+
+// NewHTTPClient returns a client that gives each call a deadline, follows no
+// redirect, and backs off from a server that is down.
+func NewHTTPClient(ca string) (*http.Client, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if ca != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			roots = x509.NewCertPool()
+		}
+		if !roots.AppendCertsFromPEM([]byte(ca)) {
+			return nil, errors.New("ca.crt holds no PEM certificate")
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	return &http.Client{
+		Transport:     &gate{next: transport, now: time.Now},
+		Timeout:       callTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, nil
+}
+
+// gate fails calls at once while their server is down, letting one through now
+// and then to see. Without it a server that hangs would hold every worker for a
+// whole timeout per workspace, and namespaces would wait for Git after all.
+type gate struct {
+	next http.RoundTripper
+	now  func() time.Time
+
+	mu      sync.Mutex
+	failure *Error
+	until   time.Time
+}
+
+func (g *gate) RoundTrip(request *http.Request) (*http.Response, error) {
+	if failure := g.closed(); failure != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, failure
+	}
+	response, err := g.next.RoundTrip(request)
+	failure := outage(response, err)
+	g.record(failure)
+	if failure == nil {
+		return response, nil
+	}
+	if response != nil {
+		_ = response.Body.Close()
+	}
+	return nil, failure
+}
+
+func (g *gate) closed() *Error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.failure == nil || g.now().Before(g.until) {
+		return g.failure
+	}
+	// This caller is the probe. The rest stay out until it is back.
+	g.until = g.now().Add(callTimeout)
+	return nil
+}
+
+func (g *gate) record(failure *Error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.failure = failure
+	if failure != nil {
+		g.until = g.now().Add(max(Backoff, failure.RetryAfter))
+	}
+}
+
+// outage returns the failure of a call, if it is the server's and not the call's own.
+func outage(response *http.Response, err error) *Error {
+	if err != nil {
+		return Unreachable(err)
+	}
+	switch response.StatusCode {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		seconds, _ := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32)
+		return &Error{Status: response.StatusCode, RetryAfter: min(time.Duration(seconds)*time.Second, longestPause)}
+	}
+	return nil
+}
+
+// Unreachable describes a call that got no answer. It keeps only the root cause,
+// since the wrappers hold port numbers and times that differ on each try.
+func Unreachable(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return &Error{Detail: "its certificate is expired, for another name, or from a CA that the Secret's ca.crt lacks"}
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return &Error{Detail: "its name does not resolve"}
+	}
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || errors.Is(err, context.Canceled) {
+		return &Error{Detail: "no answer in time"}
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return &Error{Detail: err.Error()}
+}

@@ -1,0 +1,73 @@
+package git
+
+import (
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+func get(t *testing.T, client *http.Client, url string) error {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	response, err := client.Do(request)
+	if err != nil {
+		return Unreachable(err)
+	}
+	return response.Body.Close()
+}
+
+func TestAServerIsLeftAloneForAsLongAsItAsks(t *testing.T) {
+	g := NewWithT(t)
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if calls.Add(1) == 1 {
+			w.Header().Set("Retry-After", "60")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}))
+	defer server.Close()
+	var now time.Time
+	client := &http.Client{Transport: &gate{next: server.Client().Transport, now: func() time.Time { return now }}}
+
+	g.Expect(get(t, client, server.URL)).To(MatchError("HTTP 429 Too Many Requests"))
+	now = now.Add(59 * time.Second)
+	g.Expect(get(t, client, server.URL)).To(MatchError("HTTP 429 Too Many Requests"))
+	g.Expect(calls.Load()).To(BeEquivalentTo(1))
+
+	now = now.Add(time.Second)
+	g.Expect(get(t, client, server.URL)).To(Succeed())
+	g.Expect(get(t, client, server.URL)).To(Succeed())
+}
+
+func TestOnlyOneCallerProbesAServerThatIsDown(t *testing.T) {
+	g := NewWithT(t)
+	var now time.Time
+	down := &gate{now: func() time.Time { return now }}
+	down.record(&Error{Detail: "no answer in time"})
+	now = now.Add(Backoff)
+	g.Expect(down.closed()).To(BeNil())
+	g.Expect(down.closed()).To(MatchError("no answer in time"))
+}
+
+func TestAPrivateCA(t *testing.T) {
+	g := NewWithT(t)
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+
+	untrusting, err := NewHTTPClient("")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(get(t, untrusting, server.URL)).To(MatchError(ContainSubstring("ca.crt")))
+
+	trusting, err := NewHTTPClient(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(get(t, trusting, server.URL)).To(Succeed())
+
+	_, err = NewHTTPClient("not a certificate")
+	g.Expect(err).To(MatchError(ContainSubstring("no PEM certificate")))
+}

@@ -1,0 +1,44 @@
+package mirror
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/shared/condition"
+)
+
+// Source returns the environment before the last stage, and how the last follows it.
+// Both are empty for a first environment.
+func (c Chain) Source() (upstream string, sync v1alpha1.SyncMode) {
+	last := len(c.Stages) - 1
+	if last == 0 {
+		return "", ""
+	}
+	return c.Stages[last-1].Name, c.Stages[last].Sync
+}
+
+// Ready returns the condition of a last stage whose plan has been carried out.
+func (c Chain) Ready() metav1.Condition {
+	switch upstream, sync := c.Source(); {
+	case upstream == "":
+		return condition.True(condition.Ready, "First", "workloads start here")
+	case sync == v1alpha1.SyncNone:
+		return condition.True(condition.Ready, "NotMirrored", "sync is None, so nothing is taken from %s", upstream)
+	default:
+		return condition.True(condition.Ready, "Mirrored", "in step with %s", upstream)
+	}
+}
+
+// Blocker returns the first blocked copy as a problem, or nil if there is none.
+func (r *Result) Blocker() error {
+	if len(r.Blocked) == 0 {
+		return nil
+	}
+	first, more := r.Blocked[0], ""
+	if n := len(r.Blocked) - 1; n > 0 {
+		more = fmt.Sprintf(" (and %d more in status.blocked)", n)
+	}
+	return condition.Invalid(first.Reason, "%s %s: %s%s", first.Kind, first.Name, first.Message, more)
+}

@@ -1,0 +1,21 @@
+# What a platform team sets up once. The sandbox fills in its own Gitea.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: gitea
+  namespace: quintet-system
+stringData:
+  token: "${GITEA_TOKEN}"
+---
+apiVersion: workspace.quintet.dev/v1alpha1
+kind: WorkspaceClass
+metadata:
+  name: default
+spec:
+  git:
+    provider: Gitea
+    url: "${GITEA_URL}"
+    secretName: gitea
+  environments:
+    - name: dev
+    - name: prod
