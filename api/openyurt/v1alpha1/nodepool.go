@@ -1,0 +1,52 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quintet.dev/api/openyurt/v1beta1"
+)
+
+// NodePool is a site: the nodes whose label apps.openyurt.io/nodepool names it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=np,categories=all
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=".spec.type"
+// +kubebuilder:printcolumn:name="ReadyNodes",type=integer,JSONPath=".status.readyNodeNum"
+// +kubebuilder:printcolumn:name="NotReadyNodes",type=integer,JSONPath=".status.unreadyNodeNum"
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:deprecatedversion:warning="NodePool v1alpha1 is deprecated: write apps.openyurt.io/v1beta1"
+type NodePool struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec NodePoolSpec `json:"spec"`
+	// +optional
+	Status v1beta1.NodePoolStatus `json:"status,omitzero"`
+}
+
+// NodePoolSpec is a pool's type and what it puts on its members.
+type NodePoolSpec struct {
+	// Type is Edge, the default, or Cloud. It cannot change.
+	Type v1beta1.NodePoolType `json:"type,omitempty"`
+	// Selector is kept but selects nothing: nodes join a pool by their label.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// Labels go onto every member. Apps select on metadata.labels, not on these.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Annotations go onto every member.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Taints go onto every member. A YurtAppDaemon's pods tolerate them.
+	Taints []corev1.Taint `json:"taints,omitempty"`
+}
+
+// NodePoolList is a list of NodePools.
+//
+// +kubebuilder:object:root=true
+type NodePoolList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []NodePool `json:"items"`
+}
