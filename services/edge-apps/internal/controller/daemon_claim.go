@@ -1,0 +1,91 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/services/edge-apps/internal/plan"
+	"quintet.dev/services/edge-apps/internal/workload"
+)
+
+// originalManager is the field manager of OpenYurt's controllers.
+const originalManager = "yurt-manager"
+
+// claim makes us the only manager of a workload's spec, in one write that changes no
+// value. Without it an apply would leave behind whatever the new template lacks:
+// OpenYurt manages most fields, and nobody manages those that its webhook injected.
+func (r daemonReconciler) claim(ctx context.Context, step plan.Step) error {
+	fail := func(err error) error {
+		return fmt.Errorf("taking over %s %s: %w", step.Live.Kind().Name, step.Live.GetName(), err)
+	}
+	// Unstructured, to include fields that our types lack.
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(step.Want.Manifest().GroupVersionKind())
+	if err := r.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(step.Live.Object()), live); err != nil {
+		return fail(err)
+	}
+	if live.GetResourceVersion() != step.Live.GetResourceVersion() {
+		return stale(live.GetName())
+	}
+
+	// The server knows the schema, so a dry run has it name the fields.
+	probe := &unstructured.Unstructured{Object: map[string]any{"spec": live.DeepCopy().Object["spec"]}}
+	workload.DropShadowedEnv(probe.Object)
+	probe.SetGroupVersionKind(live.GroupVersionKind())
+	probe.SetNamespace(live.GetNamespace())
+	probe.SetName(live.GetName())
+	marks := live.GetAnnotations()
+	maps.DeleteFunc(marks, func(key, _ string) bool { return key != plan.DriftedAnnotation && key != plan.ResyncAnnotation })
+	probe.SetAnnotations(marks)
+	err := r.GetClient().Apply(ctx, client.ApplyConfigurationFromUnstructured(probe),
+		client.FieldOwner(plan.FieldManager), client.ForceOwnership, client.DryRunAll)
+	if err != nil {
+		return fail(err)
+	}
+	entries, err := soleManager(probe.GetManagedFields())
+	if err != nil {
+		return fail(err)
+	}
+
+	claimed := live.DeepCopy()
+	claimed.SetManagedFields(entries)
+	if metav1.GetControllerOf(live) == nil {
+		claimed.SetOwnerReferences(append(live.GetOwnerReferences(), step.Want.GetOwnerReferences()...))
+	}
+	if err := r.GetClient().Patch(ctx, claimed, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fail(err)
+	}
+	return nil
+}
+
+// soleManager drops the entries of OpenYurt and of our own patches, and takes the spec
+// out of everyone else's but an autoscaler's.
+func soleManager(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEntry, error) {
+	var kept []metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		ours := entry.Manager == plan.FieldManager
+		switch {
+		case entry.Subresource != "", entry.FieldsV1 == nil, ours && entry.Operation == metav1.ManagedFieldsOperationApply:
+		case ours, entry.Manager == originalManager:
+			continue
+		default:
+			var fields map[string]json.RawMessage
+			if err := json.Unmarshal(workload.Marshal(entry.FieldsV1), &fields); err != nil {
+				return nil, err
+			}
+			delete(fields, "f:spec")
+			entry.FieldsV1 = &metav1.FieldsV1{}
+			if err := entry.FieldsV1.UnmarshalJSON(workload.Marshal(fields)); err != nil {
+				return nil, err
+			}
+		}
+		kept = append(kept, entry)
+	}
+	return kept, nil
+}
