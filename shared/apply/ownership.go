@@ -57,7 +57,7 @@ func lostBeneath(path fieldPath, owned fieldTree, want, found any) []fieldPath {
 		if child, ok := owned[key]; ok {
 			lost = append(lost, lostBeneath(append(slices.Clip(path), key), child, want, found)...)
 		} else if !needsNoOwner(want, found) {
-			lost = append(lost, path)
+			lost = append(lost, enclosing(path, key, want)...)
 		}
 	}
 	switch want := want.(type) {
@@ -71,13 +71,34 @@ func lostBeneath(path fieldPath, owned fieldTree, want, found any) []fieldPath {
 		for _, item := range want {
 			key := itemKey(owned, item)
 			var liveItem any
-			if i := slices.IndexFunc(have, func(candidate any) bool { return identifies(key, candidate) }); i >= 0 {
+			if i := slices.IndexFunc(have, func(candidate any) bool { return identifies(key, nil, candidate) }); i >= 0 {
 				liveItem = have[i]
 			}
 			descend(key, item, liveItem)
 		}
 	}
 	return lost
+}
+
+// enclosing returns the narrowest nodes in which an edit may clash with a missing field:
+// the list item that holds it, or the list that it is, or else its parent.
+func enclosing(parent fieldPath, key string, want any) []fieldPath {
+	path := append(slices.Clip(parent), key)
+	if slices.ContainsFunc(path, func(key string) bool { return !strings.HasPrefix(key, "f:") }) {
+		return []fieldPath{parent}
+	}
+	if _, isList := want.([]any); isList {
+		return []fieldPath{path}
+	}
+	var paths []fieldPath
+	fields, _ := want.(map[string]any)
+	for name, value := range fields {
+		paths = append(paths, enclosing(path, "f:"+name, value)...)
+	}
+	if len(paths) == 0 {
+		return []fieldPath{parent}
+	}
+	return paths
 }
 
 // needsNoOwner reports whether want holds no value and is as good as there. The
@@ -100,17 +121,17 @@ func needsNoOwner(want, found any) bool {
 
 // itemKey returns the key under which a list's node holds item, or "".
 func itemKey(list fieldTree, item any) string {
-	best := ""
-	for key := range list {
-		// An item that leaves a key to its default can match two; take the one that fits.
-		if identifies(key, item) && (best == "" || len(lostBeneath(nil, list[key], item, item)) == 0) {
-			best = key
+	for key, owned := range list {
+		if identifies(key, owned, item) {
+			return key
 		}
 	}
-	return best
+	return ""
 }
 
-func identifies(key string, item any) bool {
+// identifies reports whether key is item's. An item may leave part of its key to a
+// default, such as a port's protocol; that part is then not among the owned fields.
+func identifies(key string, owned fieldTree, item any) bool {
 	prefix, encoded, _ := strings.Cut(key, ":")
 	var value any
 	if utiljson.Unmarshal([]byte(encoded), &value) != nil {
@@ -122,7 +143,8 @@ func identifies(key string, item any) bool {
 	keys, _ := value.(map[string]any)
 	fields, _ := item.(map[string]any)
 	for name, key := range keys {
-		if field, ok := fields[name]; ok && field != key {
+		field, given := fields[name]
+		if _, isOwned := owned["f:"+name]; (given || isOwned) && field != key {
 			return false
 		}
 	}
