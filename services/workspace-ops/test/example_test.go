@@ -1,0 +1,70 @@
+package test
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"code.gitea.io/sdk/gitea"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/test/kit"
+)
+
+var _ = Describe("The example", Ordered, func() {
+	environments := []string{"dev", "test", "prod"}
+
+	It("becomes Ready, with its namespaces, its organisation and its copies", func() {
+		Expect(sandbox.RunExample(ctx, service)).To(Succeed())
+		Eventually(class("default")).Should(beReady("SignedIn"))
+		shop := must(workspace("shop"))
+		id := string(shop.UID)
+		Expect(shop.Annotations).To(HaveKeyWithValue(v1alpha1.IDAnnotation, id))
+		Expect(shop.Status.Git.URL).To(Equal(sandbox.Gitea.URL + "/shop"))
+		Expect(organisation("shop")()).To(And(have("Visibility", "private"), have("Description", "The web shop [quintet:shop:"+id+"]")))
+
+		for _, name := range environments {
+			Expect(namespace("shop-" + name)()).To(And(
+				have("Labels", And(HaveKeyWithValue(v1alpha1.WorkspaceLabel, "shop"), HaveKeyWithValue(v1alpha1.EnvironmentLabel, name))),
+				have("Annotations", HaveKeyWithValue(v1alpha1.IDAnnotation, id)),
+				have("OwnerReferences", BeEmpty()),
+			))
+			Eventually(deployment("shop-" + name + "/cart")).Should(And(run("nginx:1.27"), have("Status.ReadyReplicas", int32(1))))
+		}
+		Eventually(environment("shop-dev/dev")).Should(beReady("First"))
+		Eventually(environment("shop-prod/prod")).Should(And(beReady("Mirrored"), have("Status.Upstream", "test")))
+		Expect(deployment("shop-prod/cart")()).To(And(
+			have("Labels", HaveKeyWithValue(v1alpha1.MirroredFromLabel, "test")),
+			have("Annotations", HaveKeyWithValue(v1alpha1.CopyOfAnnotation, id+"/shop-prod/cart")),
+		))
+	})
+
+	It("causes no write at rest, through a restart and polls", func() {
+		since := time.Now()
+		restart("--poll-interval=1s")
+		// What other scenarios left may still be settling.
+		writes := func() ([]kit.Request, error) {
+			all, err := sandbox.Writes(service, since)
+			return slices.DeleteFunc(all, func(r kit.Request) bool {
+				return !strings.Contains(r.String(), "shop") && r.Resource != "workspaceclasses"
+			}), err
+		}
+		By("waiting until the new process is at work")
+		provision("witness", "{className: plain, environments: [{name: dev}]}")
+		Consistently(writes, 3*time.Second, time.Second).Should(BeEmpty())
+		Expect(strings.Count(sandbox.Log("gitea"), "PATCH /api/v1/orgs/shop ")).To(BeZero())
+	})
+
+	It("goes back to nothing, repositories too, after a warning", func() {
+		Expect(git.CreateOrgRepo("shop", gitea.CreateRepoOption{Name: "cart"})).Error().NotTo(HaveOccurred())
+		Expect(kubectl("delete", "workspace", "shop", "--wait=false")).To(And(
+			ContainSubstring("all that they hold: shop-dev, shop-prod, shop-test"), ContainSubstring("/shop and all its repositories")))
+		Eventually(workspace("shop")).Should(BeNil())
+		Expect(organisation("shop")()).To(BeNil())
+		for _, name := range environments {
+			Expect(namespace("shop-" + name)()).To(BeNil())
+		}
+	})
+})

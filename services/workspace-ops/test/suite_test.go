@@ -1,0 +1,61 @@
+// Package test runs the real workspace-ops against a real control plane and a real Gitea.
+package test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"code.gitea.io/sdk/gitea"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/test/kit"
+)
+
+const service = "workspace-ops"
+
+var (
+	ctx     = context.Background()
+	sandbox *kit.Sandbox
+	k8s     client.Client
+	git     *gitea.Client
+)
+
+func TestScenarios(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(90 * time.Second)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	SetDefaultConsistentlyDuration(time.Second)
+	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
+	RunSpecs(t, service)
+}
+
+var _ = BeforeSuite(func() {
+	var err error
+	sandbox, err = kit.Start(ctx, kit.Options{Services: []string{service}})
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(sandbox.Stop)
+	k8s, err = sandbox.NewClient(v1alpha1.AddToScheme)
+	Expect(err).NotTo(HaveOccurred())
+	git, err = gitea.NewClient(sandbox.Gitea.URL, gitea.SetToken(sandbox.Gitea.Token))
+	Expect(err).NotTo(HaveOccurred())
+
+	// Scenarios that are not about Git use this class.
+	apply(`{apiVersion: workspace.quintet.dev/v1alpha1, kind: WorkspaceClass, metadata: {name: plain}}`)
+	// The webhooks fail open, so until the API server trusts them they say nothing.
+	Eventually(dryRun).WithArguments(manifest("Repository", "default/probe", "{}")).Should(ContainSubstring("Warning"))
+})
+
+var _ = JustAfterEach(func() {
+	log := sandbox.Log(service)
+	if CurrentSpecReport().Failed() {
+		lines := strings.Split(log, "\n")
+		GinkgoWriter.Println(strings.Join(lines[max(0, len(lines)-40):], "\n"))
+	}
+	Expect(strings.Contains(log, sandbox.Gitea.Token)).To(BeFalse(), "the token is in the log")
+	Expect(sandbox.Died()).To(Succeed())
+})
