@@ -121,7 +121,10 @@ func (in *Installer) Ensure(ctx context.Context, names ...string) (map[string]st
 	each(own, func(_ context.Context, name string) (string, error) { return filepath.Join(in.Root, "bin", name), nil })
 	each(tools, in.goTool)
 	group.Wait()
-	return paths, context.Cause(ctx)
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return paths, nil
 }
 
 // once calls install unless marker exists. Other processes that want the same wait.
