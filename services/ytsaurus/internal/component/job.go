@@ -1,0 +1,97 @@
+package component
+
+import (
+	"path"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/layout"
+	"quintet.dev/services/ytsaurus/internal/script"
+)
+
+const (
+	defaultReason = "InitJob"
+	defaultScript = "init-job-script.sh"
+	jobContainer  = "ytsaurus-init"
+)
+
+// Target is how jobs reach the masters. It comes from the masters that run, not from
+// the spec: a client of another version may hang.
+type Target struct{ Image, ClientConfig string }
+
+// JobName names a component's Job.
+func (c Component) JobName(job Job) string { return c.Stem() + "-init-job-" + job.Name }
+
+// JobConfigMap returns a job's ConfigMap.
+func (c Component) JobConfigMap(job Job, target Target) *corev1.ConfigMap {
+	m := ConfigMap(c.Group, c.JobName(job)+"-config", layout.Merge(job.Scripts, map[string]string{layout.ClientConfig: target.ClientConfig}))
+	m.Annotations[AnnotationReason] = job.Reason
+	return m
+}
+
+// Job returns a job's Job. Its pod is placed like the primary masters'.
+func (c Component) Job(job Job, target Target) *batchv1.Job {
+	name, cluster := c.JobName(job), c.Cluster
+	masters := cluster.Primary().Group
+
+	scripts := configMapSource(name + "-config")
+	scripts.ConfigMap.DefaultMode = new(int32(0o500))
+	mounts := slices.Concat([]Mount{{Name: "init-script", Path: layout.ConfigDir, Source: scripts}},
+		caRootMount(cluster), caBundleMount(cluster), busClientMount(cluster.Spec.NativeTransport))
+	file := path.Join(layout.ConfigDir, job.Run)
+	container := corev1.Container{
+		Name: jobContainer, Image: target.Image,
+		Command:                  []string{"/bin/bash", "-eux", file},
+		Env:                      append(commonEnv(cluster), job.Env...),
+		VolumeMounts:             volumeMounts(mounts),
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+	pod := placement(masters)
+	pod.RestartPolicy = corev1.RestartPolicyOnFailure
+	pod.Volumes = volumes(mounts)
+	if logs := masters.Location(ytv1.LocationInitJobLogs); logs != "" {
+		if mount := layout.MountOf(masters.Spec.VolumeMounts, logs); mount != nil {
+			container.Command = []string{"/bin/bash", "-euxc", script.Logged(file, path.Join(logs, name+".log"))}
+			container.VolumeMounts = append(container.VolumeMounts, *mount)
+			pod.Volumes = append(pod.Volumes, firstPodsVolume(masters, mount.Name))
+		}
+	}
+	pod.Containers = []corev1.Container{container}
+
+	// The group's Services must not select a job's pod.
+	labels := c.Labels()
+	labels[layout.LabelKind] += "-init-job"
+	labels[layout.LabelSelector] += "-init-job"
+	reason := map[string]string{AnnotationReason: job.Reason}
+	object := &batchv1.Job{
+		ObjectMeta: Meta(c.Group, name),
+		Spec: batchv1.JobSpec{
+			ActiveDeadlineSeconds: new(int64(3600)),
+			BackoffLimit:          new(int32(3)),
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{
+					Name: jobContainer, Namespace: cluster.Namespace,
+					Labels: labels, Annotations: layout.Merge(cluster.Spec.ExtraPodAnnotations, reason),
+				},
+				Spec: pod,
+			},
+		},
+	}
+	object.Annotations[AnnotationReason] = job.Reason
+	return object
+}
+
+// firstPodsVolume returns the named volume as a group's first pod has it.
+func firstPodsVolume(g layout.Group, name string) corev1.Volume {
+	for _, volume := range g.Spec.Volumes {
+		if volume.Name == name {
+			return userVolume(volume)
+		}
+	}
+	claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name + "-" + g.StatefulSet() + "-0"}
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}}
+}

@@ -1,0 +1,96 @@
+package controller
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/layout"
+	"quintet.dev/services/ytsaurus/internal/plan"
+)
+
+// Cache limits the cache to clusters' own objects, and pods to their metadata and status.
+func Cache() map[client.Object]cache.ByObject {
+	ours := cache.ByObject{Label: hasLabel(layout.LabelCluster)}
+	return map[client.Object]cache.ByObject{
+		&appsv1.StatefulSet{}: ours, &batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &corev1.Service{}: ours, &corev1.Secret{}: ours,
+		&appsv1.ControllerRevision{}: {Label: hasLabel(plan.LabelRecord)},
+		&corev1.Pod{}: {Label: ours.Label, Transform: func(object any) (any, error) {
+			if pod, ok := object.(*corev1.Pod); ok {
+				pod.Spec, pod.ManagedFields = corev1.PodSpec{}, nil
+			}
+			return object, nil
+		}},
+	}
+}
+
+func hasLabel(key string) labels.Selector {
+	requirement, err := labels.NewRequirement(key, selection.Exists, nil)
+	if err != nil {
+		panic(err) // the keys are constants
+	}
+	return labels.NewSelector().Add(*requirement)
+}
+
+func observe(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (plan.Observed, error) {
+	var (
+		sets     appsv1.StatefulSetList
+		jobs     batchv1.JobList
+		files    corev1.ConfigMapList
+		services corev1.ServiceList
+		secrets  corev1.SecretList
+		pods     corev1.PodList
+	)
+	records, err := Records(ctx, reader, yt)
+	for _, list := range []client.ObjectList{&sets, &jobs, &files, &services, &secrets, &pods} {
+		if err == nil {
+			err = reader.List(ctx, list, client.InNamespace(yt.Namespace), client.HasLabels{layout.LabelCluster})
+		}
+	}
+	if err != nil {
+		return plan.Observed{}, fmt.Errorf("listing the cluster's objects: %w", err)
+	}
+	return plan.Observed{
+		Records: records, StatefulSets: children(yt, sets.Items), Jobs: children(yt, jobs.Items),
+		ConfigMaps: children(yt, files.Items), Services: children(yt, services.Items), Secrets: children(yt, secrets.Items),
+		Pods: pods.Items, Now: time.Now(), NewToken: newToken,
+	}, nil
+}
+
+// Records returns the records of what a cluster's groups were started with.
+func Records(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (map[string]*appsv1.ControllerRevision, error) {
+	var list appsv1.ControllerRevisionList
+	err := reader.List(ctx, &list, client.InNamespace(yt.Namespace), client.HasLabels{plan.LabelRecord})
+	return children(yt, list.Items), err
+}
+
+func children[T any, P interface {
+	*T
+	client.Object
+}](yt *ytv1.Ytsaurus, items []T) map[string]P {
+	byName := map[string]P{}
+	for i := range items {
+		if item := P(&items[i]); metav1.IsControlledBy(item, yt) {
+			byName[item.GetName()] = item
+		}
+	}
+	return byName
+}
+
+func newToken() string {
+	random := make([]byte, 30)
+	_, _ = rand.Read(random) // it never fails
+	return "ytct-ytop-" + base64.RawURLEncoding.EncodeToString(random)
+}
