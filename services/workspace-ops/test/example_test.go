@@ -34,6 +34,7 @@ var _ = Describe("The example", Ordered, func() {
 			Eventually(deployment("shop-" + name + "/cart")).Should(And(run("nginx:1.27"), have("Status.ReadyReplicas", int32(1))))
 		}
 		Eventually(environment("shop-dev/dev")).Should(beReady("First"))
+		Eventually(environment("shop-test/test")).Should(beReady("Mirrored"))
 		Eventually(environment("shop-prod/prod")).Should(And(beReady("Mirrored"), have("Status.Upstream", "test")))
 		Expect(deployment("shop-prod/cart")()).To(And(
 			have("Labels", HaveKeyWithValue(v1alpha1.MirroredFromLabel, "test")),
@@ -54,7 +55,9 @@ var _ = Describe("The example", Ordered, func() {
 		By("waiting until the new process is at work")
 		provision("witness", "{className: plain, environments: [{name: dev}]}")
 		Consistently(writes, 3*time.Second, time.Second).Should(BeEmpty())
-		Expect(strings.Count(sandbox.Log("gitea"), "PATCH /api/v1/orgs/shop ")).To(BeZero())
+		calls := sandbox.Log("gitea")
+		Expect(strings.Count(calls, "GET /api/v1/user/orgs")).To(BeNumerically(">", 0))
+		Expect(strings.Count(calls, "PATCH /api/v1/orgs/shop ")).To(BeZero())
 	})
 
 	It("goes back to nothing, repositories too, after a warning", func() {

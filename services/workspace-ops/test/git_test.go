@@ -131,7 +131,11 @@ var _ = Describe("Git", func() {
 		limits, _ := gitapi.LimitsOf(v1alpha1.GitProviderGitea)
 		for _, name := range []string{"api", "ghost", "repo-avatars", "v2", "admin", "new", "a--b", "7", strings.Repeat("a", 40), strings.Repeat("a", 41)} {
 			err := provider.CreateGroup(ctx, gitapi.Group{Path: name})
-			Expect(limits.Objection(name) != "").To(Equal(err != nil), "%s: %v", name, err)
+			if limits.Objection(name) == "" {
+				Expect(err).NotTo(HaveOccurred(), name)
+			} else {
+				Expect(err).To(MatchError(ContainSubstring("HTTP 422")), name)
+			}
 		}
 	})
 

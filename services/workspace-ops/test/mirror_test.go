@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"quintet.dev/api/workspace/v1alpha1"
 )
@@ -135,6 +136,16 @@ var _ = Describe("Mirroring", func() {
 
 		kubectl("delete", "-n", "scaled-prod", "hpa/scaler")
 		Eventually(deployment("scaled-prod/target")).Should(haveReplicas(2))
+	})
+
+	It("retries a copy that a quota forbids", func() {
+		provision("quota", "{className: plain, environments: [{name: dev}, {name: prod}]}")
+		apply("{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: quota-prod, name: none}, spec: {hard: {count/deployments.apps: 0}}}")
+		Eventually(fetch[corev1.ResourceQuota]("quota-prod/none")).Should(have("Status.Used", HaveLen(1)))
+		deploy("quota-dev/api", "api:1")
+		Eventually(environment("quota-prod/prod")).Should(And(beBlocked("CallFailed", "exceeded quota"), block("api", "CallFailed")))
+		kubectl("delete", "-n", "quota-prod", "resourcequota/none")
+		Eventually(deployment("quota-prod/api")).Should(exist())
 	})
 
 	It("reports a missing ServiceAccount until it is there", func() {

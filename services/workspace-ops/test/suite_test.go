@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/test/kit"
@@ -27,6 +28,7 @@ var (
 
 func TestScenarios(t *testing.T) {
 	RegisterFailHandler(Fail)
+	log.SetLogger(GinkgoLogr)
 	SetDefaultEventuallyTimeout(90 * time.Second)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
@@ -51,11 +53,11 @@ var _ = BeforeSuite(func() {
 })
 
 var _ = JustAfterEach(func() {
-	log := sandbox.Log(service)
+	output := sandbox.Log(service)
 	if CurrentSpecReport().Failed() {
-		lines := strings.Split(log, "\n")
+		lines := strings.Split(output, "\n")
 		GinkgoWriter.Println(strings.Join(lines[max(0, len(lines)-40):], "\n"))
 	}
-	Expect(strings.Contains(log, sandbox.Gitea.Token)).To(BeFalse(), "the token is in the log")
+	Expect(strings.Contains(output, sandbox.Gitea.Token)).To(BeFalse(), "the token is in the log")
 	Expect(sandbox.Died()).To(Succeed())
 })

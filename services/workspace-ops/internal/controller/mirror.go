@@ -64,7 +64,7 @@ func (r *Mirror) setup(ctx context.Context, m *manager.Manager) (err error) {
 	}
 	on := handler.EnqueueRequestsFromMapFunc
 	r.controller, err = m.NewController("mirror").
-		For(&v1alpha1.Environment{}).
+		For(&v1alpha1.Environment{}, builder.WithPredicates(edited)).
 		Watches(&v1alpha1.Workspace{}, on(func(ctx context.Context, workspace client.Object) []reconcile.Request {
 			return r.environmentsOf(ctx, workspace.GetName())
 		}), builder.WithPredicates(edited)).

@@ -51,7 +51,7 @@ func TestOnlyOneCallerProbesAServerThatIsDown(t *testing.T) {
 	down := &gate{now: func() time.Time { return now }}
 	down.record(&Error{Detail: "no answer in time"})
 	now = now.Add(Backoff)
-	g.Expect(down.closed()).To(BeNil())
+	g.Expect(down.closed()).To(Succeed())
 	g.Expect(down.closed()).To(MatchError("no answer in time"))
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/scope"
 )
 
 // Source returns the environment before the last stage, and how the last follows it.
@@ -40,5 +41,9 @@ func (r *Result) Blocker() error {
 	if n := len(r.Blocked) - 1; n > 0 {
 		more = fmt.Sprintf(" (and %d more in status.blocked)", n)
 	}
-	return condition.Invalid(first.Reason, "%s %s: %s%s", first.Kind, first.Name, first.Message, more)
+	return &condition.Problem{
+		Reason: first.Reason, Message: fmt.Sprintf("%s %s: %s%s", first.Kind, first.Name, first.Message, more),
+		// A failed call is retried. Everything else needs a person.
+		Stalled: first.Reason != scope.ReasonCallFailed,
+	}
 }
