@@ -1,0 +1,133 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/observe"
+	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/shared/condition"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/scope"
+)
+
+// SetupDataset adds the controller of Datasets. It watches the runtimes of other
+// engines whose CRDs are installed now.
+func SetupDataset(m *manager.Manager) error {
+	r := &datasetReconciler{base: newBase(m), events: m.Events}
+	to, sameName := mapper{m.GetCache()}, &handler.EnqueueRequestForObject{}
+	b := m.NewController("dataset").For(&fluid.Dataset{}).
+		Watches(&fluid.Dataset{}, mapped(to.referent)).
+		Watches(&fluid.ThinRuntime{}, sameName).
+		Watches(&corev1.PersistentVolumeClaim{}, sameName).
+		Watches(&corev1.PersistentVolume{}, mapped(to.ofVolume)).
+		Watches(&corev1.Pod{}, mapped(to.ofPod), builder.WithPredicates(podChanged()))
+	for _, name := range plan.OtherEngineKinds {
+		kind := fluid.GroupVersion.WithKind(name)
+		if _, err := m.GetRESTMapper().RESTMapping(kind.GroupKind(), kind.Version); meta.IsNoMatchError(err) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("looking for the CRD of %s: %w", name, err)
+		}
+		r.otherEngines = append(r.otherEngines, kind)
+		b.WatchesMetadata(metadataOf(kind), sameName)
+	}
+	return b.Complete(manager.Reconciler(m, r))
+}
+
+func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(kind)
+	return object
+}
+
+type datasetReconciler struct {
+	base
+	events       events.EventRecorder
+	otherEngines []schema.GroupVersionKind
+}
+
+func (r *datasetReconciler) Reconcile(ctx context.Context, dataset *fluid.Dataset) (reconcile.Result, error) {
+	if plan.OtherEngine(dataset) != "" {
+		return reconcile.Result{}, nil
+	}
+	s := scope.New(r.client, dataset)
+	in, err := r.observer.Complete(ctx, observe.Inputs{Key: client.ObjectKeyFromObject(dataset), Dataset: dataset})
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if dataset.DeletionTimestamp != nil {
+		return r.release(ctx, s, in)
+	}
+	if in.Runtime != nil && !plan.IsReference(dataset) {
+		// The runtime's reconciler reports, and stores the finalizer before it makes anything.
+		return reconcile.Result{}, nil
+	}
+	if err := s.AddFinalizer(ctx, plan.DatasetFinalizer); err != nil {
+		return s.Report(ctx, err)
+	}
+	other, err := r.otherEngine(ctx, in.Key)
+	if err != nil {
+		return s.Report(ctx, err)
+	}
+	// A reference that Fluid has bound keeps working, and so keeps its phase.
+	if in.Runtime == nil || dataset.Status.Phase == "" {
+		dataset.Status = plan.UnboundStatus(dataset)
+	}
+	s.RemoveConditions(conditionNotReady)
+	return r.report(ctx, s, dataset, plan.WithoutRuntime(dataset, other))
+}
+
+func (r *datasetReconciler) otherEngine(ctx context.Context, key client.ObjectKey) (string, error) {
+	for _, kind := range r.otherEngines {
+		if err := r.observer.Cache.Get(ctx, key, metadataOf(kind)); err == nil {
+			return kind.Kind, nil
+		} else if client.IgnoreNotFound(err) != nil {
+			return "", fmt.Errorf("reading %s %s: %w", kind.Kind, key.Name, err)
+		}
+	}
+	return "", nil
+}
+
+func (r *datasetReconciler) release(ctx context.Context, s *scope.Scope, in observe.Inputs) (reconcile.Result, error) {
+	if !controllerutil.ContainsFinalizer(in.Dataset, plan.DatasetFinalizer) {
+		return reconcile.Result{}, nil
+	}
+	_, step, err := r.nextStep(ctx, in, plan.TearDownDataset)
+	switch {
+	case err != nil:
+		return s.Report(ctx, err)
+	case step.Blocker != nil:
+		return r.report(ctx, s, in.Dataset, step.Blocker)
+	}
+	return s.Report(ctx, s.RemoveFinalizer(ctx, plan.DatasetFinalizer))
+}
+
+// eventReasons are those of the Warning events, by the reason of Ready that each announces.
+var eventReasons = map[string]string{
+	plan.ReasonInUse:              "ErrorDeleteDataset",
+	plan.ReasonEngineNotSupported: plan.ReasonEngineNotSupported,
+}
+
+// report sends an event only with the write that first gives its reason.
+func (r *datasetReconciler) report(ctx context.Context, s *scope.Scope, dataset *fluid.Dataset, blocker error) (reconcile.Result, error) {
+	before, version := condition.Get(dataset, condition.Ready), dataset.ResourceVersion
+	result, err := s.Report(ctx, blocker)
+	problem := condition.AsProblem(blocker)
+	if reason, ok := eventReasons[problem.Reason]; ok && dataset.ResourceVersion != version && (before == nil || before.Reason != problem.Reason) {
+		r.events.Eventf(dataset, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", problem.Message)
+	}
+	return result, err
+}

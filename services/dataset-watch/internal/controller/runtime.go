@@ -1,0 +1,186 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/observe"
+	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/services/dataset-watch/watch"
+	"quintet.dev/shared/apply"
+	"quintet.dev/shared/condition"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/scope"
+)
+
+// conditionNotReady is Fluid's mark of a Dataset whose set-up failed.
+const conditionNotReady = "NotReady"
+
+// SetupRuntime adds the controller of ThinRuntimes.
+func SetupRuntime(m *manager.Manager, settings plan.Settings) error {
+	r := &runtimeReconciler{base: newBase(m), applier: m.Applier, settings: settings}
+	return watch.SetupWatcherForReconcilerWithDataset(m, m.ControllerOptions(),
+		runtimeController{manager.Reconciler(m, r)}, plan.RuntimeType, runtimeWatches(m)...)
+}
+
+type runtimeController struct{ reconcile.Reconciler }
+
+func (runtimeController) ControllerName() string         { return "thinruntime" }
+func (runtimeController) ManagedResource() client.Object { return &fluid.ThinRuntime{} }
+
+type runtimeReconciler struct {
+	base
+	applier  *apply.Applier
+	settings plan.Settings
+}
+
+func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRuntime) (reconcile.Result, error) {
+	s := scope.New(r.client, runtime)
+	in, err := r.observer.Complete(ctx, observe.Inputs{Key: client.ObjectKeyFromObject(runtime), Runtime: runtime})
+	switch {
+	case err != nil:
+		return s.Report(ctx, err)
+	case runtime.DeletionTimestamp != nil:
+		return r.tearDown(ctx, s, in)
+	case in.Dataset != nil && scope.Paused(in.Dataset):
+		return reconcile.Result{}, nil
+	}
+	seen, err := r.observer.Observe(ctx, in)
+	if err == nil {
+		err = seen.Bindable()
+	}
+	if err != nil {
+		return s.Report(ctx, err)
+	}
+
+	next, err := plan.Runtime(seen, r.settings)
+	if err == nil && len(next.Delete) > 0 {
+		if seen, err = r.observer.Confirm(ctx, in); err != nil {
+			return s.Report(ctx, err)
+		}
+		next, err = plan.Runtime(seen, r.settings)
+	}
+	dataset := scope.New(r.client, in.Dataset)
+	if failure := r.bind(ctx, s, dataset, seen, next); failure != nil {
+		return s.Report(ctx, failure)
+	}
+	if err == nil {
+		err = r.apply(ctx, seen, next)
+	}
+	if apierrors.IsConflict(err) {
+		return s.Report(ctx, err)
+	}
+	if err != nil {
+		next = nil
+	} else {
+		err = next.Blocker
+	}
+
+	status, conditions := plan.RuntimeStatus(seen, next, time.Now())
+	runtime.Status = status
+	s.SetConditions(conditions...)
+	in.Dataset.Status = plan.DatasetStatus(seen, next != nil)
+	datasetErr := reportOnDataset(ctx, s, dataset, in.Dataset, err)
+	result, err := s.Report(ctx, err)
+	return result, errors.Join(err, datasetErr)
+}
+
+// bind ties the runtime to its Dataset. next is nil if the inputs have a problem; then
+// nothing is about to be made, and only the owner is recorded.
+func (r *runtimeReconciler) bind(ctx context.Context, s, dataset *scope.Scope, seen *plan.Observed, next *plan.Plan) error {
+	err := s.Patch(ctx, func() {
+		seen.Runtime.OwnerReferences = seen.RuntimeOwners()
+		if next != nil {
+			controllerutil.AddFinalizer(seen.Runtime, plan.RuntimeFinalizer)
+			metav1.SetMetaDataLabel(&seen.Runtime.ObjectMeta, plan.LabelDatasetID, next.ID)
+		}
+	})
+	if err != nil || next == nil || seen.Dataset.DeletionTimestamp != nil {
+		return err
+	}
+	return dataset.Patch(ctx, func() {
+		controllerutil.AddFinalizer(seen.Dataset, plan.DatasetFinalizer)
+		metav1.SetMetaDataLabel(&seen.Dataset.ObjectMeta, plan.LabelDatasetID, next.ID)
+		seen.Dataset.OwnerReferences = seen.DatasetOwners(seen.SourceClaim)
+	})
+}
+
+func (r *runtimeReconciler) apply(ctx context.Context, seen *plan.Observed, next *plan.Plan) error {
+	// One at a time: a claim must not be made for a volume that another Dataset has won.
+	for _, object := range next.Volume {
+		if _, err := r.applier.Apply(ctx, apply.Set{Objects: []apply.Object{object}, Owns: seen.OwnsVolume}); err != nil {
+			return err
+		}
+	}
+	for _, workload := range next.TakeOver {
+		if err := r.takeOver(ctx, workload); err != nil {
+			return err
+		}
+	}
+	if _, err := r.applier.Apply(ctx, apply.Set{Objects: next.Objects, Owns: seen.Owns}); err != nil {
+		return err
+	}
+	if err := r.edit(ctx, next.Edits...); err != nil {
+		return err
+	}
+	return r.remove(ctx, next.Delete...)
+}
+
+// takeOver makes ours the fields of whoever wrote a workload's template. Otherwise an
+// apply would leave what it does not mention, such as a variable that the user has removed.
+func (r *runtimeReconciler) takeOver(ctx context.Context, workload client.Object) error {
+	writers := sets.New(fieldManager)
+	for _, entry := range workload.GetManagedFields() {
+		if entry.FieldsV1 == nil {
+			continue
+		}
+		if fields, _ := entry.FieldsV1.MarshalJSON(); strings.Contains(string(fields), `"f:template"`) {
+			writers.Insert(entry.Manager)
+		}
+	}
+	after := workload.DeepCopyObject().(client.Object)
+	// The upgrade only looks at updates, and a writer may have applied.
+	entries := after.GetManagedFields()
+	for i, entry := range entries {
+		if entry.Manager != fieldManager && writers.Has(entry.Manager) {
+			entries[i].Operation = metav1.ManagedFieldsOperationUpdate
+		}
+	}
+	after.SetManagedFields(entries)
+	if err := csaupgrade.UpgradeManagedFields(after, writers, fieldManager); err != nil {
+		return fmt.Errorf("taking over %s: %w", r.describe(workload), err)
+	}
+	return r.edit(ctx, plan.Edit{Before: workload, After: after})
+}
+
+// reportOnDataset writes the Dataset's status, with outcome as the reason if it is not
+// ready. It does not return outcome, which the runtime's report does.
+func reportOnDataset(ctx context.Context, runtime, s *scope.Scope, dataset *fluid.Dataset, outcome error) error {
+	if dataset.DeletionTimestamp != nil || plan.IsReference(dataset) {
+		return nil
+	}
+	s.SetConditions(condition.True(condition.Ready, plan.ReasonDatasetReady, "PersistentVolumeClaim %s is bound", dataset.Name))
+	if problem := condition.AsProblem(outcome); problem != nil && problem.Stalled && dataset.Status.Phase != fluid.DatasetBound {
+		s.SetConditions(condition.True(conditionNotReady, "DatasetFailedToSetup", "%s", problem.Message))
+	} else {
+		s.RemoveConditions(conditionNotReady)
+	}
+	result, err := s.Report(ctx, outcome)
+	runtime.WakeAfter(result.RequeueAfter)
+	if outcome != nil && errors.Is(err, outcome) {
+		return nil
+	}
+	return err
+}

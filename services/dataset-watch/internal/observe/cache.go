@@ -1,0 +1,119 @@
+package observe
+
+import (
+	"context"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/plan"
+)
+
+// The cache's indexes. A namespaced value is NAMESPACE/NAME.
+const (
+	indexPodConcerns = "concerns"
+	// These are of Datasets.
+	IndexSecrets     = "secrets"
+	IndexSourceClaim = "sourceClaim"
+	IndexVolumeName  = "volumeName"
+	// IndexProfile is of ThinRuntimes.
+	IndexProfile = "profile"
+	// IndexPublishSecret is of PersistentVolumes, by the Secret's name alone.
+	IndexPublishSecret = "publishSecret"
+)
+
+// CacheLimits keeps what is not ours out of memory. Any pod may use a claim and any
+// Secret may be named, so those are all watched, but with their content dropped.
+func CacheLimits() map[client.Object]cache.ByObject {
+	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{plan.LabelManagedBy: plan.ManagedByFluid})}
+	return map[client.Object]cache.ByObject{
+		&appsv1.DaemonSet{}:   ours,
+		&appsv1.StatefulSet{}: ours,
+		&corev1.ConfigMap{}:   ours,
+		&corev1.Pod{}:         {Transform: trim},
+		&corev1.Secret{}:      {Transform: trim},
+	}
+}
+
+func trim(object any) (any, error) {
+	switch object := object.(type) {
+	case *corev1.Pod:
+		return trimPod(object), nil
+	case *metav1.PartialObjectMetadata:
+		// kubectl's last-applied annotation holds a Secret's values.
+		object.Annotations, object.ManagedFields = nil, nil
+	}
+	return object, nil
+}
+
+func trimPod(pod *corev1.Pod) *corev1.Pod {
+	if plan.IsFluidPod(pod) {
+		pod.ManagedFields = nil
+		return pod
+	}
+	trimmed := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID, ResourceVersion: pod.ResourceVersion}}
+	if len(plan.Concerns(pod)) == 0 {
+		return trimmed
+	}
+	trimmed.Labels = pod.Labels
+	trimmed.Annotations = map[string]string{plan.AnnotationDatasetsInUse: pod.Annotations[plan.AnnotationDatasetsInUse]}
+	trimmed.Spec.NodeName, trimmed.Status.Phase = pod.Spec.NodeName, pod.Status.Phase
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			trimmed.Spec.Volumes = append(trimmed.Spec.Volumes, volume)
+		}
+	}
+	return trimmed
+}
+
+// AddIndexes adds the indexes that an [Observer] and the controllers' watches need.
+func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
+	within := func(object client.Object, name string) string {
+		return types.NamespacedName{Namespace: object.GetNamespace(), Name: name}.String()
+	}
+	return errors.Join(
+		index(ctx, indexer, &corev1.Pod{}, indexPodConcerns, func(pod *corev1.Pod) (values []string) {
+			for _, key := range plan.Concerns(pod) {
+				values = append(values, key.String())
+			}
+			return values
+		}),
+		index(ctx, indexer, &fluid.Dataset{}, IndexSecrets, func(dataset *fluid.Dataset) (values []string) {
+			for _, option := range plan.EncryptOptions(dataset) {
+				values = append(values, within(dataset, option.ValueFrom.SecretKeyRef.Name))
+			}
+			return values
+		}),
+		index(ctx, indexer, &fluid.Dataset{}, IndexSourceClaim, func(dataset *fluid.Dataset) []string {
+			return []string{within(dataset, plan.SourceClaimName(dataset))}
+		}),
+		index(ctx, indexer, &fluid.Dataset{}, IndexVolumeName, func(dataset *fluid.Dataset) []string {
+			return []string{plan.PlainVolumeName(client.ObjectKeyFromObject(dataset)), string(dataset.UID)}
+		}),
+		index(ctx, indexer, &fluid.ThinRuntime{}, IndexProfile, func(runtime *fluid.ThinRuntime) []string {
+			return []string{runtime.Spec.ProfileName}
+		}),
+		index(ctx, indexer, &corev1.PersistentVolume{}, IndexPublishSecret, func(volume *corev1.PersistentVolume) []string {
+			if csi := volume.Spec.CSI; csi != nil && csi.NodePublishSecretRef != nil {
+				return []string{csi.NodePublishSecretRef.Name}
+			}
+			return nil
+		}),
+	)
+}
+
+func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, kind T, name string, values func(T) []string) error {
+	return indexer.IndexField(ctx, kind, name, func(object client.Object) []string { return values(object.(T)) })
+}
+
+// SecretMetadata returns the only form in which Secrets are watched.
+func SecretMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+}

@@ -1,0 +1,141 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/admission"
+	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/services/dataset-watch/internal/unbuilt"
+	"quintet.dev/shared/condition"
+	"quintet.dev/shared/render"
+)
+
+// Render returns what the Datasets and ThinRuntimes among objects would make, with the
+// service's flags at their defaults. What admission refuses, or a controller would
+// stall on, is an error; what is only missing from objects or not supported is a warning.
+func Render(objects []client.Object) (render.Result, error) {
+	var result render.Result
+	for _, object := range objects {
+		warnings, err := admission.Check(object)
+		if err != nil {
+			return render.Result{}, err
+		}
+		var made []client.Object
+		var notes []string
+		switch object := object.(type) {
+		case *fluid.Dataset:
+			if key := client.ObjectKeyFromObject(object); find[*fluid.ThinRuntime](objects, key) == nil {
+				err = plan.WithoutRuntime(object, otherEngine(objects, key))
+			}
+		case *fluid.ThinRuntime:
+			made, notes, err = renderRuntime(objects, object)
+		}
+		if isFault(err) {
+			return render.Result{}, fmt.Errorf("%s %s: %w", unbuilt.Kind(object), object.GetName(), err)
+		}
+		if err != nil && !slices.Contains(warnings, err.Error()) {
+			warnings = append(warnings, "makes nothing from these files: "+err.Error())
+		}
+		result.Objects = append(result.Objects, made...)
+		for _, warning := range append(warnings, notes...) {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%s %s: %s", unbuilt.Kind(object), object.GetName(), warning))
+		}
+	}
+	return result, nil
+}
+
+func isFault(err error) bool {
+	problem := condition.AsProblem(err)
+	return err != nil && (problem == nil || problem.Reason == plan.ReasonInvalidMount || problem.Reason == plan.ReasonInvalidRuntime)
+}
+
+func renderRuntime(objects []client.Object, runtime *fluid.ThinRuntime) (made []client.Object, notes []string, err error) {
+	key := client.ObjectKeyFromObject(runtime)
+	seen := &plan.Observed{
+		Key: key, Runtime: runtime,
+		Dataset: find[*fluid.Dataset](objects, key),
+		Profile: find[*fluid.ThinRuntimeProfile](objects, types.NamespacedName{Name: runtime.Spec.ProfileName}),
+	}
+	if seen.Dataset != nil {
+		addSource(objects, seen)
+		notes = standInSecrets(objects, seen)
+	}
+	next, err := plan.Runtime(seen, plan.DefaultSettings())
+	if err != nil {
+		return nil, nil, err
+	}
+	if next.NeedsUID {
+		notes = append(notes, fmt.Sprintf("its name is too long for some labels, which will have the Dataset's UID in place of %s", plan.PlaceholderUID))
+	}
+	for _, object := range append(next.Volume, next.Objects...) {
+		made = append(made, object.Object)
+	}
+	return made, notes, nil
+}
+
+// addSource takes a claim as bound if the files also have the volume that it names.
+func addSource(objects []client.Object, seen *plan.Observed) {
+	claim := find[*corev1.PersistentVolumeClaim](objects, types.NamespacedName{Namespace: seen.Key.Namespace, Name: plan.SourceClaimName(seen.Dataset)})
+	if claim != nil {
+		seen.SourceClaim = claim.DeepCopy()
+		seen.SourceClaim.Status.Phase = corev1.ClaimBound
+		seen.SourceVolume = find[*corev1.PersistentVolume](objects, types.NamespacedName{Name: claim.Spec.VolumeName})
+	}
+}
+
+// standInSecrets gives the plan Secrets with no values, so that none can be printed.
+func standInSecrets(objects []client.Object, seen *plan.Observed) (notes []string) {
+	seen.Secrets = map[types.NamespacedName]*corev1.Secret{}
+	for _, key := range seen.NeededSecrets() {
+		seen.Secrets[key] = &corev1.Secret{}
+	}
+	for _, option := range plan.EncryptOptions(seen.Dataset) {
+		ref := option.ValueFrom.SecretKeyRef
+		key := types.NamespacedName{Namespace: seen.Key.Namespace, Name: ref.Name}
+		if seen.Secrets[key].Data == nil {
+			seen.Secrets[key].Data = map[string][]byte{}
+		}
+		seen.Secrets[key].Data[ref.Key] = nil
+		note := fmt.Sprintf("Secret %s with the key %q is not in these files, and is assumed to exist", ref.Name, ref.Key)
+		if !hasKey(find[*corev1.Secret](objects, key), ref.Key) && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+func hasKey(secret *corev1.Secret, key string) bool {
+	if secret == nil {
+		return false
+	}
+	_, encoded := secret.Data[key]
+	_, plain := secret.StringData[key]
+	return encoded || plain || key == ""
+}
+
+func otherEngine(objects []client.Object, key types.NamespacedName) string {
+	for _, object := range objects {
+		kind := object.GetObjectKind().GroupVersionKind()
+		if kind.Group == fluid.GroupVersion.Group && slices.Contains(plan.OtherEngineKinds, kind.Kind) && object.GetName() == key.Name &&
+			(object.GetNamespace() == key.Namespace || object.GetNamespace() == "") {
+			return kind.Kind
+		}
+	}
+	return ""
+}
+
+// find returns the last object with that name, as applying the files in order would leave it.
+func find[T client.Object](objects []client.Object, key types.NamespacedName) (found T) {
+	for _, object := range render.OfType[T](objects) {
+		if object.GetName() == key.Name && (key.Namespace == "" || object.GetNamespace() == key.Namespace) {
+			found = object
+		}
+	}
+	return found
+}
