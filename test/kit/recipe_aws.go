@@ -28,23 +28,24 @@ func awsEnv(s *Sandbox) []string {
 }
 
 func startMoto(ctx context.Context, s *Sandbox) error {
-	ports, err := s.ports("moto")
+	ports, err := s.ports("moto", "moto-front")
 	if err != nil {
 		return err
 	}
-	s.MotoURL = "http://" + loopback(ports[0])
+	// Callers go through the stand-in's front, which adds what moto lacks.
+	s.MotoURL = "http://" + loopback(ports[1])
 	return s.run(ctx, process.Spec{
 		Name: "moto", Path: s.paths["moto_server"], Args: []string{"--host", "127.0.0.1", "--port", ports[0]},
 		Env: []string{
 			"MOTO_AMIS_PATH=" + filepath.Join(s.Root, "services", "aws-pools", "test", "images.json"),
 			"AWS_EC2_METADATA_DISABLED=true",
 		},
-	}, answers(probe, s.MotoURL+"/moto-api/"))
+	}, answers(probe, "http://"+loopback(ports[0])+"/moto-api/"))
 }
 
 // startClusterAPI starts Cluster API's own manager, and the stand-in for its AWS provider.
 func startClusterAPI(ctx context.Context, s *Sandbox) error {
-	ports, err := s.ports("cluster-api", "capa-standin")
+	ports, err := s.ports("cluster-api", "capa-standin", "moto", "moto-front")
 	if err != nil {
 		return err
 	}
@@ -55,6 +56,7 @@ func startClusterAPI(ctx context.Context, s *Sandbox) error {
 		return err
 	}
 	return s.run(ctx, process.Spec{Name: "capa-standin", Path: s.paths["capa-standin"], Env: awsEnv(s), Args: []string{
-		"--kubeconfig", s.Kubeconfig, "--aws-endpoint", s.MotoURL, "--health-probe-bind-address", loopback(ports[1]),
+		"--kubeconfig", s.Kubeconfig, "--health-probe-bind-address", loopback(ports[1]),
+		"--aws-endpoint", "http://" + loopback(ports[2]), "--front-bind-address", loopback(ports[3]),
 	}}, answers(probe, "http://"+loopback(ports[1])+"/readyz"))
 }

@@ -1,0 +1,88 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/plan"
+	"quintet.dev/services/aws-pools/internal/resource"
+)
+
+// providerAnnotation is what Cluster API Provider AWS puts on each pool that it has reconciled.
+const providerAnnotation = "cluster-api-provider-aws"
+
+func (p *pass) read(ctx context.Context) (seen plan.Seen, err error) {
+	if seen.Group, err = p.aws.Group(ctx, p.pool.Name); err != nil {
+		return seen, err
+	}
+	seen.Template, err = p.aws.Template(ctx, p.pool.Name)
+	return seen, err
+}
+
+// observe reads the pool's resources and, if they are the pool's, reports them.
+func (p *pass) observe(ctx context.Context, in plan.Inputs, at location) (plan.Seen, error) {
+	rivals, err := p.rivals(ctx, at.place)
+	if err != nil {
+		return plan.Seen{}, err
+	}
+	if err := p.yielded(rivals); err != nil {
+		return plan.Seen{}, err
+	}
+	seen, err := p.read(ctx)
+	if err != nil {
+		return seen, err
+	}
+	if err := seen.Foreign(p.pool.Name, at.Cluster); err != nil {
+		return seen, err
+	}
+
+	if t := seen.Template; t != nil {
+		p.pool.Status.LaunchTemplateID, p.pool.Status.LaunchTemplateVersion = t.ID, strconv.FormatInt(t.Latest().Number, 10)
+	}
+	// A read can miss a new group, and Cluster API deletes the Node of each instance
+	// that leaves the list. So the list changes only on sight of a group.
+	if seen.Group == nil {
+		return seen, nil
+	}
+	if err := p.reportGroup(ctx, seen.Group); err != nil {
+		return seen, err
+	}
+	return seen, p.copyReplicas(ctx, in.MachinePool, seen.Group)
+}
+
+func (p *pass) reportGroup(ctx context.Context, group *resource.Group) error {
+	err := p.scope.Patch(ctx, func() {
+		p.pool.Spec.ProviderID, p.pool.Spec.ProviderIDList = group.ARN, plan.ProviderIDs(p.pool.Spec.ProviderIDList, group)
+		metav1.SetMetaDataAnnotation(&p.pool.ObjectMeta, providerAnnotation, "true")
+	})
+	if err != nil {
+		return err
+	}
+	status := &p.pool.Status
+	status.Ready, status.ASGStatus, status.Replicas, status.Instances = true, group.Status, int32(len(group.Instances)), nil
+	for _, instance := range group.Instances {
+		status.Instances = append(status.Instances, infrav1.InstanceStatus{InstanceID: instance.ID})
+	}
+	return nil
+}
+
+// copyReplicas tells the MachinePool what size an autoscaler has chosen.
+func (p *pass) copyReplicas(ctx context.Context, machinePool *clusterv1.MachinePool, group *resource.Group) error {
+	replicas := machinePool.Spec.Replicas
+	if !plan.ExternalReplicas(machinePool) || group.Status != "" || group.Desired == nil || replicas != nil && *replicas == *group.Desired {
+		return nil
+	}
+	// The lock keeps us from overruling a user who has just taken the replicas back.
+	patch := client.MergeFromWithOptions(machinePool.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	machinePool.Spec.Replicas = new(*group.Desired)
+	if err := p.client.Patch(ctx, machinePool, patch); err != nil {
+		return fmt.Errorf("setting the replicas of MachinePool %s: %w", machinePool.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,249 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/resource"
+	"quintet.dev/shared/condition"
+)
+
+// Annotations on a pool.
+const (
+	// RollAnnotation is changed by users, to any new value, to have the instances replaced.
+	RollAnnotation = "quintet.dev/roll"
+	// RolledAnnotation holds the roll hash that the instances have, or are being moved to.
+	RolledAnnotation = "quintet.dev/rolled"
+	// LastAppliedTagsAnnotation holds the extra tags as JSON. Cluster API Provider AWS
+	// replaces every instance if it is wrong, which matters to users who switch back.
+	LastAppliedTagsAnnotation = "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags"
+)
+
+// The conditions that Ready sums up.
+const (
+	LaunchTemplateReady = "LaunchTemplateReady"
+	ASGReady            = "ASGReady"
+	InstancesReplaced   = "PostLaunchTemplateUpdateOperationSuccess"
+)
+
+// Seen is what AWS has under the pool's name.
+type Seen struct {
+	Template *resource.Template
+	Group    *resource.Group
+	// Refreshes are newest first. They need be read only if [NeedsRefreshes].
+	Refreshes []resource.Refresh
+}
+
+// Foreign returns the conflict if something under the pool's name is not the cluster's.
+func (s Seen) Foreign(name, cluster string) error {
+	kind := ""
+	switch {
+	case s.Group != nil && !Owned(s.Group.Tags, cluster):
+		kind = "Auto Scaling group"
+	case s.Template != nil && !Owned(s.Template.Tags, cluster):
+		kind = "launch template"
+	default:
+		return nil
+	}
+	return condition.Invalid("NameTaken",
+		"%s %s exists without the tag %s=owned, so it is left alone; give the pool another name, or add that tag to hand it over", kind, name, OwnedTag(cluster))
+}
+
+// Step is what to do now, in the order of its fields. Stopping after any part is safe.
+type Step struct {
+	// SaveFirst has the conditions stored before all else. Once the roll hash is stored,
+	// only a condition remembers what adoption found, or that there is a refresh to follow.
+	SaveFirst bool
+	// Before are annotations to store before any call.
+	Before map[string]string
+
+	CreateTemplate bool
+	// NewVersion names the causes of a new version, if one is due.
+	NewVersion []string
+	// Description and Token go with the new template or version.
+	Description, Token string
+	TemplateTags       resource.TagChange
+
+	CreateGroup bool
+	// UpdateGroup names the settings that differ.
+	UpdateGroup     []string
+	Suspend, Resume []string
+	GroupTags       resource.TagChange
+
+	CancelRefresh, StartRefresh bool
+	// After are annotations to store once the calls above have succeeded.
+	After map[string]string
+
+	// Prune comes last, so that its failure holds up nothing.
+	Prune []int64
+
+	// Conditions describe what was seen, not the outcome of the step.
+	Conditions []metav1.Condition
+	// Problem is for a person to cure. It does not stop the step.
+	Problem error
+	// Busy says that AWS is at work, so the next look should come soon.
+	Busy bool
+}
+
+// Calls reports whether the step changes anything in AWS.
+func (s Step) Calls() bool {
+	return s.templateCalls() || s.groupCalls() || s.CancelRefresh || s.StartRefresh || len(s.Prune) > 0
+}
+
+func (s Step) templateCalls() bool {
+	return s.CreateTemplate || len(s.NewVersion) > 0 || !s.TemplateTags.Empty()
+}
+
+func (s Step) groupCalls() bool {
+	return s.CreateGroup || len(s.UpdateGroup)+len(s.Suspend)+len(s.Resume) > 0 || !s.GroupTags.Empty()
+}
+
+// Next returns the step from what was seen, which must be the cluster's, towards what is wanted.
+func Next(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) Step {
+	step := Step{Before: map[string]string{}, After: map[string]string{}, Problem: want.GroupProblem}
+	if seen.Group != nil && seen.Group.Status != "" {
+		return Step{Busy: true, Conditions: []metav1.Condition{condition.False(ASGReady, "ASGDeletionInProgress",
+			"someone deleted Auto Scaling group %s; it will be made again once it is gone", want.Name)}}
+	}
+	if seen.Group == nil && want.GroupProblem != nil {
+		return Step{Problem: want.GroupProblem, Conditions: []metav1.Condition{condition.AsProblem(want.GroupProblem).Condition(ASGReady)}}
+	}
+
+	// A new key is recorded before it is set, and an old one forgotten after it is
+	// removed, so that no tag of ours is ever out of the record.
+	lastApplied := lastAppliedTags(pool)
+	both := maps.Clone(lastApplied)
+	maps.Copy(both, want.ExtraTags)
+	if len(both) > len(lastApplied) {
+		step.Before[LastAppliedTagsAnnotation] = mustJSON(both)
+	}
+	step.After[LastAppliedTagsAnnotation] = mustJSON(want.ExtraTags)
+
+	owed := rollOwed(pool, want, seen)
+	step.planTemplate(want, seen.Template, lastApplied, owed)
+	step.planGroup(want, seen, lastApplied)
+	step.planRoll(pool, want, seen, owed)
+	step.Busy = step.Busy || step.Calls()
+	return step
+}
+
+func lastAppliedTags(pool *infrav1.AWSMachinePool) map[string]string {
+	var tags map[string]string
+	// A damaged record lists nothing, so nothing is removed.
+	if json.Unmarshal([]byte(pool.Annotations[LastAppliedTagsAnnotation]), &tags) != nil || tags == nil {
+		return map[string]string{}
+	}
+	return tags
+}
+
+func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied map[string]string, owed bool) {
+	s.Description = description(want.RollHash)
+	if have == nil {
+		s.CreateTemplate = true
+		s.add(condition.False(LaunchTemplateReady, "LaunchTemplateNotFound", "launch template %s is being made", want.Name))
+		return
+	}
+
+	latest := have.Latest()
+	s.NewVersion = Replacing(latest.Data, want.Template)
+	if latest.Data.UserDataHash != want.Template.UserDataHash {
+		s.NewVersion = append(s.NewVersion, "user data")
+	}
+	// What AWS itself adds to a version of ours must not cause another.
+	if !ours(latest) {
+		s.NewVersion = append(s.NewVersion, latest.OtherSettings...)
+	}
+	// The version's time tells a later pass whether the refresh was already started.
+	if owed && len(s.NewVersion) == 0 && latest.Description != s.Description {
+		s.NewVersion = []string{"a roll is owed"}
+	}
+	s.TemplateTags = tagChange(have.Tags, want.Tags, lastApplied)
+
+	if len(s.NewVersion) > 0 {
+		// With the latest number in it, a retry repeats the token but A, B, A does not.
+		s.Token = hashJSON(struct {
+			ID, Description string
+			Latest          int64
+			Data            resource.TemplateData
+		}{have.ID, s.Description, latest.Number, want.Template})
+	} else {
+		s.Prune = prunable(have, want.RollHash, owed)
+	}
+	if s.templateCalls() {
+		s.add(condition.False(LaunchTemplateReady, "LaunchTemplateUpdating", "launch template %s is being updated: %s",
+			want.Name, cmp.Or(strings.Join(s.NewVersion, ", "), "tags")))
+		return
+	}
+	s.add(condition.True(LaunchTemplateReady, "UpToDate", ""))
+}
+
+// prunable keeps the default version, the newest two, and the one that dates an owed roll.
+func prunable(template *resource.Template, hash string, owed bool) []int64 {
+	const mostPerCall = 200
+	first, dated := firstVersionOf(template, hash)
+	var numbers []int64
+	for _, v := range template.Versions[:max(len(template.Versions)-2, 0)] {
+		needed := owed && dated && v.Number == first.Number
+		if v.Number != template.DefaultVersion && !needed && len(numbers) < mostPerCall {
+			numbers = append(numbers, v.Number)
+		}
+	}
+	return numbers
+}
+
+func (s *Step) planGroup(want Wanted, seen Seen, lastApplied map[string]string) {
+	have := seen.Group
+	if have == nil {
+		s.CreateGroup, s.Suspend = true, want.Suspended
+		s.add(condition.False(ASGReady, "ASGNotFound", "Auto Scaling group %s is being made", want.Name))
+		return
+	}
+
+	s.Suspend, s.Resume = processChanges(have.Suspended, want.Suspended)
+	s.GroupTags = tagChange(have.Tags, want.Tags, lastApplied)
+	if want.GroupProblem != nil {
+		s.add(condition.AsProblem(want.GroupProblem).Condition(ASGReady))
+		return
+	}
+	templateID := "(new)"
+	if seen.Template != nil {
+		templateID = seen.Template.ID
+	}
+	s.UpdateGroup = groupChanges(have, want.Group, templateID)
+	if s.groupCalls() {
+		s.add(condition.False(ASGReady, "ASGUpdating", "Auto Scaling group %s is being updated: %s",
+			want.Name, cmp.Or(strings.Join(s.UpdateGroup, ", "), "tags or suspended processes")))
+		return
+	}
+
+	serving := 0
+	for _, instance := range have.Instances {
+		if instance.InService {
+			serving++
+		}
+	}
+	desired := int(*cmp.Or(have.Desired, new(int32)))
+	s.Busy = serving != desired || serving != len(have.Instances)
+	s.add(condition.True(ASGReady, "UpToDate", "%d of %d instances are in service", serving, desired))
+}
+
+func (s *Step) add(c metav1.Condition) { s.Conditions = append(s.Conditions, c) }
+
+// ProviderIDs returns the ID of every instance, whatever its state: Cluster API
+// deletes the Node of one that is left out. If current has the same, it is returned.
+func ProviderIDs(current []string, group *resource.Group) []string {
+	var ids []string
+	for _, instance := range group.Instances {
+		ids = append(ids, "aws:///"+instance.Zone+"/"+instance.ID)
+	}
+	if ids = set(ids); slices.Equal(ids, slices.Sorted(slices.Values(current))) {
+		return current
+	}
+	return ids
+}

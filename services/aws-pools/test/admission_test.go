@@ -1,0 +1,59 @@
+package test
+
+import (
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/shared/condition"
+)
+
+func create(kind, spec string, args ...string) (string, error) {
+	manifest := fmt.Sprintf(`{"apiVersion": "infrastructure.cluster.x-k8s.io/v1beta2", "kind": %q, "metadata": {"name": "trial"}, "spec": %s}`, kind, spec)
+	return sandbox.Kubectl(ctx, manifest, append([]string{"create", "-f", "-"}, args...)...)
+}
+
+var _ = Describe("Admission", func() {
+	It("refuses a bad pool by field, and defaults a good one", func() {
+		Expect(create("AWSMachinePool", `{"minSize": 3, "maxSize": 2, "defaultCoolDown": "soon", "awsLaunchTemplate": {}}`)).Error().To(
+			MatchError(And(ContainSubstring("spec.minSize"), ContainSubstring("spec.defaultCoolDown"))))
+		Expect(create("AWSMachinePool", `{"awsLaunchTemplate": {"versionNumber": 3}}`, "--dry-run=server", "-o=yaml")).To(And(
+			ContainSubstring("defaultCoolDown: 5m0s"), ContainSubstring("Warning: spec.awsLaunchTemplate.versionNumber has no effect")))
+	})
+
+	It("says how many instances a change replaces", func() {
+		try := func(change string) (string, error) {
+			return sandbox.Kubectl(ctx, "", "patch", "-n", example.namespace, "awsmp", example.name, "--dry-run=server", "--type=merge", "-p", change)
+		}
+		Expect(try(`{"spec": {"awsLaunchTemplate": {"instanceType": "c5.large"}}}`)).To(ContainSubstring("Warning: changing instance type replaces 2 instances"))
+		Expect(try(`{"spec": {"maxSize": 8}}`)).NotTo(ContainSubstring("Warning"))
+		Expect(try(`{"spec": {"minSize": 8}}`)).Error().To(MatchError(ContainSubstring("spec.minSize")))
+	})
+})
+
+var _ = Describe("What is not built", func() {
+	It("stops a pool that would be harmed without it, and no other", func() {
+		hooked := example.add("hooked", `{awsLaunchTemplate: {}, lifecycleHooks: [{name: drain, lifecycleTransition: "autoscaling:EC2_INSTANCE_TERMINATING"}]}`)
+		example.addReady("neighbour", plainSpec)
+		Eventually(hooked.ready).Should(beFalse("NotSupported", "spec.lifecycleHooks"))
+		hooked.expectNothingInAWS()
+	})
+
+	named := metav1.ObjectMeta{Namespace: "default", Name: "trial"}
+	DescribeTable("says so in a warning and in Ready", func(kind, spec string, object interface {
+		client.Object
+		condition.Object
+	}) {
+		Expect(create(kind, spec)).To(ContainSubstring("Warning: Quintet does not support " + kind))
+		Eventually(func() []metav1.Condition { return get(object).GetConditions() }).Should(ConsistOf(beFalse("NotSupported", kind)))
+		Expect(object.GetFinalizers()).To(BeEmpty())
+	},
+		Entry("for a node group", "AWSManagedMachinePool", `{}`, &infrav1.AWSManagedMachinePool{ObjectMeta: named}),
+		Entry("for a Fargate profile", "AWSFargateProfile", `{"clusterName": "a"}`, &infrav1.AWSFargateProfile{ObjectMeta: named}),
+		Entry("for a ROSA pool", "ROSAMachinePool", `{"nodePoolName": "a", "instanceType": "m5.large"}`, &infrav1.ROSAMachinePool{ObjectMeta: named}),
+	)
+})

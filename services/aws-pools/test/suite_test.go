@@ -1,0 +1,85 @@
+// Package test runs the aws-pools binary beside Cluster API's own manager, against moto.
+package test
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/services/aws-pools/service"
+	"quintet.dev/services/aws-pools/test/standin"
+	"quintet.dev/test/kit"
+)
+
+const (
+	serviceName = "aws-pools"
+	region      = "us-east-1"
+	// These are in images.json.
+	image134    = "ami-01343000000000001"
+	image134Arm = "ami-01343000000000a64"
+	image135    = "ami-01350000000000001"
+)
+
+var (
+	ctx     = context.Background()
+	sandbox *kit.Sandbox
+	k8s     client.Client
+	// The tests' own AWS clients go round the proxy, which so sees only the service.
+	scaling *autoscaling.Client
+	compute *ec2.Client
+	calls   *proxy
+	// serviceArgs send the service through the proxy, and make it poll often.
+	serviceArgs []string
+)
+
+func TestScenarios(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
+	RunSpecs(t, serviceName)
+}
+
+var _ = BeforeSuite(func() {
+	var err error
+	sandbox, err = kit.Start(ctx, kit.Options{Services: []string{serviceName}})
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(sandbox.Stop)
+	k8s, err = sandbox.NewClient(service.AddToScheme)
+	Expect(err).NotTo(HaveOccurred())
+	config := standin.Config(sandbox.MotoURL, region)
+	scaling, compute = autoscaling.NewFromConfig(config), ec2.NewFromConfig(config)
+
+	By("running the example as make run does, with AWS_ENDPOINT_URL")
+	Expect(sandbox.RunExample(ctx, serviceName)).To(Succeed())
+
+	calls = newProxy(sandbox.MotoURL)
+	server := httptest.NewServer(calls)
+	DeferCleanup(server.Close)
+	serviceArgs = []string{
+		"--poll-interval=1s", "--capa-namespace=default",
+		fmt.Sprintf("--service-endpoints=%s:ec2=%[2]s,autoscaling=%[2]s,ssm=%[2]s,sts=%[2]s", region, server.URL),
+	}
+	restart()
+})
+
+var _ = AfterEach(func() {
+	calls.fail("", "")
+	if CurrentSpecReport().Failed() {
+		log := sandbox.Log(serviceName)
+		GinkgoWriter.Println(log[max(len(log)-4000, 0):])
+	}
+	Expect(sandbox.Died()).To(Succeed())
+})
+
+func restart(args ...string) {
+	GinkgoHelper()
+	Expect(sandbox.RestartService(ctx, serviceName, append(args, serviceArgs...)...)).To(Succeed())
+}
