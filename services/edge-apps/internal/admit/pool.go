@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -24,7 +25,7 @@ func DefaultPool(p *v1beta1.NodePool) {
 	if p.Spec.Type == "" {
 		p.Spec.Type = v1beta1.Edge
 	}
-	pool.LabelType(p)
+	metav1.SetMetaDataLabel(&p.ObjectMeta, v1beta1.NodePoolTypeLabel, pool.TypeLabel(p))
 }
 
 // Pool returns why a pool is refused. old is nil on create.

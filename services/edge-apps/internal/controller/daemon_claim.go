@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,11 +13,15 @@ import (
 	"quintet.dev/services/edge-apps/internal/workload"
 )
 
-// originalManager is the field manager of OpenYurt's controllers.
-const originalManager = "yurt-manager"
+const (
+	// originalManager is the field manager of OpenYurt's controllers.
+	originalManager = "yurt-manager"
+	// unknownManager is the API server's name for whoever wrote an object with no managers.
+	unknownManager = "before-first-apply"
+)
 
-// claim makes us the only manager of a workload's spec, in one write that changes no
-// value. Without it an apply would leave behind whatever the new template lacks:
+// claim makes us the only manager of a workload's spec, in one write of metadata
+// alone. Without it an apply would leave behind whatever the new template lacks:
 // OpenYurt manages most fields, and nobody manages those that its webhook injected.
 func (r daemonReconciler) claim(ctx context.Context, step plan.Step) error {
 	fail := func(err error) error {
@@ -40,9 +43,6 @@ func (r daemonReconciler) claim(ctx context.Context, step plan.Step) error {
 	probe.SetGroupVersionKind(live.GroupVersionKind())
 	probe.SetNamespace(live.GetNamespace())
 	probe.SetName(live.GetName())
-	marks := live.GetAnnotations()
-	maps.DeleteFunc(marks, func(key, _ string) bool { return key != plan.DriftedAnnotation && key != plan.ResyncAnnotation })
-	probe.SetAnnotations(marks)
 	err := r.GetClient().Apply(ctx, client.ApplyConfigurationFromUnstructured(probe),
 		client.FieldOwner(plan.FieldManager), client.ForceOwnership, client.DryRunAll)
 	if err != nil {
@@ -55,6 +55,10 @@ func (r daemonReconciler) claim(ctx context.Context, step plan.Step) error {
 
 	claimed := live.DeepCopy()
 	claimed.SetManagedFields(entries)
+	// With no hash, the next pass compares the pod template by value.
+	for _, key := range []string{plan.RenderedAnnotation, plan.DriftedAnnotation, plan.ResyncAnnotation} {
+		unstructured.RemoveNestedField(claimed.Object, "metadata", "annotations", key)
+	}
 	if metav1.GetControllerOf(live) == nil {
 		claimed.SetOwnerReferences(append(live.GetOwnerReferences(), step.Want.GetOwnerReferences()...))
 	}
@@ -72,7 +76,7 @@ func soleManager(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEnt
 		ours := entry.Manager == plan.FieldManager
 		switch {
 		case entry.Subresource != "", entry.FieldsV1 == nil, ours && entry.Operation == metav1.ManagedFieldsOperationApply:
-		case ours, entry.Manager == originalManager:
+		case ours, entry.Manager == originalManager, entry.Manager == unknownManager:
 			continue
 		default:
 			var fields map[string]json.RawMessage

@@ -60,11 +60,12 @@ func (r daemonReconciler) poolEvents() handler.EventHandler {
 
 // concerns takes nil for a pool that does not exist.
 func concerns(daemon *v1alpha1.YurtAppDaemon, before, after client.Object) bool {
-	was, is := before != nil && plan.Selects(daemon, before), after != nil && plan.Selects(daemon, after)
+	a, _ := before.(*v1beta1.NodePool)
+	b, _ := after.(*v1beta1.NodePool)
+	was, is := a != nil && plan.Selects(daemon, a), b != nil && plan.Selects(daemon, b)
 	if !was || !is {
 		return was != is
 	}
-	a, b := before.(*v1beta1.NodePool), after.(*v1beta1.NodePool)
 	return !equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints) ||
 		unbuilt.Held(a) != unbuilt.Held(b) ||
 		(a.Status.ReadyNodeNum == 0) != (b.Status.ReadyNodeNum == 0)

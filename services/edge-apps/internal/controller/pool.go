@@ -92,7 +92,7 @@ func (r poolReconciler) Reconcile(ctx context.Context, p *v1beta1.NodePool) (rec
 		return s.Report(ctx, err)
 	}
 	p.Status = pool.Status(nodes)
-	return s.Report(ctx, s.Patch(ctx, func() { pool.LabelType(p) }))
+	return s.Report(ctx, s.Patch(ctx, func() { p.Labels = pool.Labels(p) }))
 }
 
 type nodeReconciler struct {

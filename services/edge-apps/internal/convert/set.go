@@ -31,9 +31,9 @@ type alphaSelector struct {
 	Template *metav1.LabelSelector `json:"template"`
 }
 
-// upper returns the selector that the v1beta1 template has.
-func (s alphaSelector) upper() *metav1.LabelSelector {
-	if s.Template == nil && s.Spec != nil && len(s.Spec.MatchLabels)+len(s.Spec.MatchExpressions) > 0 {
+// upper returns the selector that t has in v1beta1.
+func (s alphaSelector) upper(t template) *metav1.LabelSelector {
+	if t.spec != nil && s.Template == nil && s.Spec != nil && len(s.Spec.MatchLabels)+len(s.Spec.MatchExpressions) > 0 {
 		return s.Spec
 	}
 	return s.Template
@@ -77,7 +77,7 @@ func SetUp(in *v1alpha1.YurtAppSet, out *v1beta1.YurtAppSet) {
 	t := readTemplate(in.Spec.WorkloadTemplate)
 
 	selector := alphaSelector{Spec: in.Spec.Selector, Template: t.selector}
-	t.setSelector(selector.upper())
+	t.setSelector(selector.upper(t))
 	where := liftTopology(in.Spec.Topology, saved.Placement, t.replicas)
 	was := alphaCounts{
 		in.Status.Replicas, in.Status.ReadyReplicas, in.Status.TemplateType,
@@ -113,7 +113,7 @@ func SetDown(in *v1beta1.YurtAppSet, out *v1alpha1.YurtAppSet) {
 	t := readTemplate(in.Spec.Workload.WorkloadTemplate)
 
 	selector := lowerSelector(t.selector)
-	if saved.Selector != nil && equality.Semantic.DeepEqual(saved.Selector.upper(), t.selector) {
+	if saved.Selector != nil && equality.Semantic.DeepEqual(saved.Selector.upper(t), t.selector) {
 		selector = *saved.Selector
 		t.setSelector(selector.Template)
 	}

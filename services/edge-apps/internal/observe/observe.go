@@ -24,7 +24,7 @@ import (
 // failure is an error: "no pools" would delete every workload.
 func App(ctx context.Context, cache client.Reader, app *plan.App) (plan.Seen, error) {
 	var pools v1beta1.NodePoolList
-	if err := cache.List(ctx, &pools, client.MatchingLabelsSelector{Selector: app.PoolSelector}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := cache.List(ctx, &pools, client.UnsafeDisableDeepCopy); err != nil {
 		return plan.Seen{}, fmt.Errorf("listing NodePools: %w", err)
 	}
 	workloads, workloadsErr := Workloads(ctx, cache, app, client.UnsafeDisableDeepCopy)

@@ -20,6 +20,7 @@ import (
 
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/pool"
 	"quintet.dev/services/edge-apps/internal/revision"
 	"quintet.dev/services/edge-apps/internal/workload"
 	"quintet.dev/shared/owner"
@@ -77,9 +78,9 @@ func Parse(daemon *v1alpha1.YurtAppDaemon) (*App, field.ErrorList) {
 }
 
 // Selects reports whether a daemon wants a workload in the pool.
-func Selects(daemon *v1alpha1.YurtAppDaemon, pool metav1.Object) bool {
+func Selects(daemon *v1alpha1.YurtAppDaemon, p *v1beta1.NodePool) bool {
 	selector, err := metav1.LabelSelectorAsSelector(daemon.Spec.NodePoolSelector)
-	return err == nil && selector.Matches(labels.Set(pool.GetLabels()))
+	return err == nil && selector.Matches(pool.Labels(p))
 }
 
 // Matches reports whether spec.selector matches a workload.

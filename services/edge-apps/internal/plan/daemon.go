@@ -7,11 +7,11 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/pool"
 	"quintet.dev/services/edge-apps/internal/revision"
 	"quintet.dev/services/edge-apps/internal/workload"
 )
@@ -48,9 +48,9 @@ func (a *App) Plan(seen Seen) Plan {
 	p := Plan{App: a, Target: revision.Find(a.history(), seen.Revisions)}
 	target := p.Target.Revision.Name
 	pools := map[string]*v1beta1.NodePool{}
-	for i, pool := range seen.Pools {
-		if a.PoolSelector.Matches(labels.Set(pool.Labels)) {
-			pools[pool.Name] = &seen.Pools[i]
+	for i := range seen.Pools {
+		if candidate := &seen.Pools[i]; a.PoolSelector.Matches(pool.Labels(candidate)) {
+			pools[candidate.Name] = candidate
 		}
 	}
 	serving := p.assign(seen.Workloads, pools)
@@ -110,9 +110,9 @@ func (p *Plan) assign(workloads []workload.Workload, pools map[string]*v1beta1.N
 	serving := map[string]workload.Workload{}
 	slices.SortFunc(candidates, better)
 	for _, w := range candidates {
-		switch pool := poolOf(w); {
-		case serving[pool] == nil:
-			serving[pool] = w
+		switch name := poolOf(w); {
+		case serving[name] == nil:
+			serving[name] = w
 		case !metav1.IsControlledBy(w, p.App):
 			p.Adopted = append(p.Adopted, w)
 		case w.GetDeletionTimestamp() == nil:

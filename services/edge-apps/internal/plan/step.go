@@ -26,7 +26,7 @@ const (
 	// Apply keeps Live as Want says. It writes only if they differ.
 	Apply Action = "Apply"
 	// Claim makes us the owner of Live and of every field of its spec, changing no
-	// value. An apply can then remove what another writer put there.
+	// value there. An apply can then remove what another writer put there.
 	Claim Action = "Claim"
 	// Adopt makes us the owner of Live, whose fields we already own.
 	Adopt Action = "Adopt"
@@ -76,7 +76,7 @@ func (a *App) update(step Step, r rendering, revisionName string) Step {
 		return a.drift(step, r)
 	}
 	// Once the pod template is known to be ours, what others have added to it is no change.
-	if !ours || recorded == "" || metav1.HasAnnotation(*live.Meta(), DriftedAnnotation) {
+	if !ours || recorded == "" {
 		changed = changed || !equality.Semantic.DeepEqual(live.Pod(), kept.Pod())
 	}
 

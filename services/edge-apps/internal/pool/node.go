@@ -2,6 +2,7 @@
 package pool
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"quintet.dev/api/openyurt/v1beta1"
 )
@@ -131,11 +133,16 @@ func Status(members []corev1.Node) v1beta1.NodePoolStatus {
 	return status
 }
 
-// LabelType gives a pool the label that lets apps select it by type.
-func LabelType(pool *v1beta1.NodePool) {
-	kind := v1beta1.Edge
-	if pool.Spec.Type == v1beta1.Cloud {
-		kind = v1beta1.Cloud
+// TypeLabel returns the value of the label that lets apps select a pool by type.
+func TypeLabel(pool *v1beta1.NodePool) string {
+	return strings.ToLower(string(cmp.Or(pool.Spec.Type, v1beta1.Edge)))
+}
+
+// Labels returns a pool's labels, with the type label back if it was lost. Apps select
+// on these, or they would delete their workloads in the moment before it is restored.
+func Labels(pool *v1beta1.NodePool) labels.Set {
+	if metav1.HasLabel(pool.ObjectMeta, v1beta1.NodePoolTypeLabel) {
+		return pool.Labels
 	}
-	metav1.SetMetaDataLabel(&pool.ObjectMeta, v1beta1.NodePoolTypeLabel, strings.ToLower(string(kind)))
+	return labels.Merge(pool.Labels, labels.Set{v1beta1.NodePoolTypeLabel: TypeLabel(pool)})
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -42,10 +43,14 @@ func (h poolHooks) validate(ctx context.Context, pool, old *v1beta1.NodePool) (a
 }
 
 func (h poolHooks) validateDelete(ctx context.Context, pool *v1beta1.NodePool) (admission.Warnings, error) {
+	// A stored pool's name may be too long for any node's label, and for a selector.
+	if len(validation.IsValidLabelValue(pool.Name)) > 0 {
+		return nil, nil
+	}
 	// Not from the cache: a node that has just left must not block, nor one just joined be missed.
 	var nodes metav1.PartialObjectMetadataList
 	nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
-	if err := h.GetAPIReader().List(ctx, &nodes, client.MatchingLabels{v1beta1.NodePoolLabel: pool.Name}); err != nil && canBeJoined(pool) {
+	if err := h.GetAPIReader().List(ctx, &nodes, client.MatchingLabels{v1beta1.NodePoolLabel: pool.Name}); err != nil {
 		return nil, fmt.Errorf("listing the pool's nodes: %w", err)
 	}
 	var names []string
@@ -58,9 +63,6 @@ func (h poolHooks) validateDelete(ctx context.Context, pool *v1beta1.NodePool) (
 	}
 	return h.cost(ctx, pool), nil
 }
-
-// canBeJoined is false for a stored pool whose name is too long for a node's label.
-func canBeJoined(pool *v1beta1.NodePool) bool { return len(pool.Name) <= 63 }
 
 // cost says what the daemons that select old do once the pool is as after has it, or gone.
 func (h poolHooks) cost(ctx context.Context, old *v1beta1.NodePool, after ...v1beta1.NodePool) []string {

@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"pgregory.net/rapid"
+
+	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/workload"
+)
+
+func TestRevisionIsNamedAsOpenYurtNamesIt(t *testing.T) {
+	NewWithT(t).Expect(till(t).Plan(Seen{}).Target.Revision).To(And(
+		HaveField("Name", "till-d97548d95"),
+		HaveField("Labels", map[string]string{"app": "till", "controller.kubernetes.io/hash": "d97548d95"}),
+	))
+}
+
+// Users' clusters hold these. If one changes, an upgrade restarts pods or renames workloads.
+func TestStoredValuesAreStable(t *testing.T) {
+	g, w := NewWithT(t), running(till(t), store("leeds", "store"))
+	g.Expect(w.GetName()).To(Equal("till-leeds-9wpxg"))
+	g.Expect(w.GetAnnotations()).To(Equal(map[string]string{
+		"apps.openyurt.io/ref-nodepool": "leeds",
+		"quintet.dev/rendered":          "v1-88a638d2fec6fe94",
+		"quintet.dev/replicas":          "1",
+		"quintet.dev/pod-stamp":         `{"revision":"till-d97548d95","tolerations":[{"key":"store","operator":"Exists","effect":"NoSchedule"}]}`,
+	}))
+}
+
+func TestWorkload(t *testing.T) {
+	g := NewWithT(t)
+	w := running(till(t, "containers:", `nodeSelector: {disk: ssd}, tolerations: [{key: store, operator: Exists}],
+		affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]},
+		 preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {}}]}}, containers:`), store("leeds", "store", "cold"))
+
+	inPool := map[string]string{"app": "till", v1beta1.PoolNameLabel: "leeds"}
+	g.Expect(w.Selector().MatchLabels).To(Equal(inPool))
+	inPool[v1beta1.RevisionLabel] = w.GetLabels()[v1beta1.RevisionLabel]
+	g.Expect(w.GetLabels()).To(Equal(inPool))
+	g.Expect(w.Pod().Labels).To(Equal(inPool))
+	g.Expect(w.GetOwnerReferences()).To(ConsistOf(HaveField("Kind", "YurtAppDaemon")))
+	g.Expect(w.Pod().Spec.NodeSelector).To(Equal(map[string]string{v1beta1.NodePoolLabel: "leeds"}))
+	g.Expect(toleratedKeys(w)).To(Equal([]string{"store", "store", "cold"}))
+	g.Expect(w.Pod().Spec.Affinity.NodeAffinity).To(Equal(&corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 1}},
+	}))
+}
+
+func TestSelectorOfExpressionsAlone(t *testing.T) {
+	app := till(t, "selector: {matchLabels: {app: till}}", "selector: {matchExpressions: [{key: app, operator: Exists}]}")
+	NewWithT(t).Expect(running(app, store("a")).Selector()).To(And(HaveField("MatchLabels", HaveLen(1)), HaveField("MatchExpressions", HaveLen(1))))
+}
+
+func TestFieldsThatOurTypesLackReachTheWorkload(t *testing.T) {
+	g, app := NewWithT(t), till(t, "name: main", "name: main, fromTheFuture: false")
+	p := planOne(app, store("a"), running(till(t), store("a")))
+	g.Expect(string(workload.Marshal(p.Steps[0].Want.Manifest()))).To(ContainSubstring(`"fromTheFuture":false`))
+	g.Expect(string(p.Target.Revision.Data.Raw)).To(ContainSubstring(`"fromTheFuture":false`))
+	g.Expect(p.Steps[0].Restart).To(BeTrue())
+}
+
+func TestNamesAreValidAndAvoidThoseTaken(t *testing.T) {
+	deployments, statefulSets := till(t), till(t, "deploymentTemplate", "statefulSetTemplate")
+	for seed := range 200 {
+		g := NewWithT(t)
+		pool := rapid.StringMatching(`[a-z]{1,30}([.-][a-z]{1,15}){0,2}`).Example(seed)
+		name := deployments.workloadName(pool, nil)
+		g.Expect(validation.IsDNS1123Subdomain(name)).To(BeEmpty(), name)
+		g.Expect(len(name)).To(BeNumerically("<=", 63))
+		g.Expect(deployments.workloadName(pool, sets.New(name))).NotTo(Equal(name))
+		name = statefulSets.workloadName(pool, nil)
+		g.Expect(validation.IsDNS1123Label(name)).To(BeEmpty(), name)
+		g.Expect(len(name)).To(BeNumerically("<=", 52))
+	}
+}
+
+func TestRevisions(t *testing.T) {
+	stored := func(app *App, number int64) appsv1.ControllerRevision {
+		r := app.Plan(Seen{}).Target.Revision
+		r.Revision = number
+		return *r
+	}
+	version := func(tag string) *App { return till(t, "till:4", "till:"+tag) }
+
+	t.Run("one that is spelled differently is reused", func(t *testing.T) {
+		r := stored(till(t), 1)
+		r.Name, r.Data.Raw = "till-old", []byte(strings.ReplaceAll(string(r.Data.Raw), `"creationTimestamp":null,`, ""))
+		NewWithT(t).Expect(till(t).Plan(Seen{Revisions: []appsv1.ControllerRevision{r}}).Target).
+			To(And(HaveField("Revision.Name", "till-old"), HaveField("Write", false)))
+	})
+	t.Run("a name that other data has raises the collision count", func(t *testing.T) {
+		r := stored(version("5"), 1)
+		r.Name = "till-d97548d95"
+		NewWithT(t).Expect(till(t).Plan(Seen{Revisions: []appsv1.ControllerRevision{r}}).Target).To(And(
+			HaveField("Revision.Name", Not(Equal(r.Name))), HaveField("Revision.Revision", int64(2)), HaveField("Collisions", int32(1))))
+	})
+	t.Run("the oldest beyond the limit expire, unless pods run them", func(t *testing.T) {
+		all := []appsv1.ControllerRevision{stored(version("3"), 3), stored(version("1"), 1), stored(version("2"), 2)}
+		p := till(t, "spec: {selector", "spec: {revisionHistoryLimit: 2, selector").
+			Plan(Seen{Revisions: all, Workloads: []workload.Workload{running(version("1"), store("a"))}})
+		NewWithT(t).Expect(p.Expired).To(ConsistOf(HaveField("Revision", int64(2))))
+	})
+}

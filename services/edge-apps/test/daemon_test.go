@@ -1,0 +1,220 @@
+package test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/openyurt/v1alpha1"
+	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/workload"
+	"quintet.dev/shared/condition"
+)
+
+const storeTaint = "taints: [{key: store, value: x, effect: NoSchedule}]"
+
+var toleratesStore = corev1.Toleration{Key: "store", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
+
+var _ = Describe("The example", func() {
+	It("runs a pod on each store's node, and starts each only once", func() {
+		s := &site{name: "edge-apps-example", kind: workload.Deployment}
+		s.becomesReady()
+		var pods corev1.PodList
+		Expect(c.List(ctx, &pods, client.InNamespace(s.name))).To(Succeed())
+		Expect(pods.Items).To(ConsistOf(HaveField("Spec.NodeName", "leeds-1"), HaveField("Spec.NodeName", "bristol-1")))
+		Expect(s.replicaSets()).To(Equal(2))
+		Expect(s.kubectl("get yad")).To(MatchRegexp(`till +Deployment +True +ready in 2 pools`))
+	})
+})
+
+var _ = DescribeTableSubtree("A daemon of", func(kind *workload.Kind) {
+	var s *site
+	BeforeEach(func() {
+		s = newSite()
+		s.kind = kind
+		s.apply(staffed("a", storeTaint))
+	})
+
+	It("follows pools as they come and go, and leaves nothing when deleted", func() {
+		s.apply(s.daemon())
+		s.becomesReady()
+		a := s.workload("a")
+		Expect(a.Pod().Spec.Tolerations).To(ConsistOf(toleratesStore))
+		Expect(s.till().Status).To(And(
+			HaveField("TemplateType", kind.Name),
+			HaveField("NodePools", []string{s.expand("@-a")}),
+			HaveField("CurrentRevision", a.Pod().Labels[v1beta1.RevisionLabel]),
+			HaveField("WorkloadSummaries", []v1alpha1.WorkloadSummary{
+				{WorkloadName: a.GetName(), Replicas: 1, ReadyReplicas: 1, AvailableCondition: metav1.ConditionTrue},
+			}),
+		))
+		Expect(condition.IsTrue(s.till(), "WorkLoadProvisioned")).To(BeTrue())
+
+		By("adding a pool with no node yet, under a long, dotted name")
+		const b = "b.with-a-name-that-is-too-long-for-a-workload.example"
+		s.apply(pool(b, ""))
+		Eventually(s.ready).Should(blockedBy("PoolOffline", s.expand("1 of 2 pools done; no node is ready in @-"+b)))
+		s.apply(node("b", b))
+		s.becomesReady()
+
+		By("deselecting one pool and deleting the other")
+		Expect(s.kubectl("label np @-a site-")).To(ContainSubstring("till: deletes workloads in 1 pool"))
+		Eventually(s.served).Should(ConsistOf(b))
+		s.kubectl("delete node @-b --wait=false")
+		Expect(s.kubectl("delete np --wait=false @-" + b)).To(ContainSubstring("deletes workloads in 1 pool"))
+		Eventually(s.ready).Should(blockedBy("NoPools", "metadata.labels"))
+		Expect(s.served()).To(BeEmpty())
+		created, deleted := "Successful CreateWorkload: Created 1 "+kind.Name, "Successful DeleteWorkload: Deleted 1 "+kind.Name
+		Eventually(s.events).Should(ConsistOf(created, created, deleted, deleted))
+
+		By("deleting the daemon")
+		s.kubectl("label np @-a site=@")
+		s.becomesReady()
+		s.kubectl("delete yad till")
+		Eventually(s.served).Should(BeEmpty())
+		Eventually(s.revisions).Should(BeEmpty())
+	})
+
+	It("rolls out a new template, saying first what that costs", func() {
+		s.apply(s.daemon("replicas: 1", "replicas: 2"))
+		s.becomesReady()
+		first := s.till().Status.CurrentRevision
+
+		Expect(s.apply(s.daemon("replicas: 1", "replicas: 2", "till:1", "till:2", ", team: a", ""))).To(ContainSubstring("restarts 2 pods in 1 pool"))
+		s.becomesReady()
+		second := s.till().Status.CurrentRevision
+		Expect(s.workload("a")).To(And(
+			runsImage("till:2"),
+			HaveField("Pod().Labels", HaveKeyWithValue(v1beta1.RevisionLabel, second)),
+			HaveField("GetLabels()", Not(HaveKey("team"))),
+		))
+		Expect(s.revisions()).To(Equal(map[string]int64{first: 1, second: 2}))
+
+		By("going back, which reuses the revision")
+		s.apply(s.daemon("replicas: 1", "replicas: 2", "spec: {selector", "spec: {revisionHistoryLimit: 1, selector"))
+		Eventually(s.revisions).Should(Equal(map[string]int64{first: 3}))
+	})
+
+	It("puts right what is deleted or edited by hand, and leaves others' fields alone", func() {
+		s.apply(s.daemon())
+		s.becomesReady()
+		first := s.workload("a")
+
+		Expect(c.Delete(ctx, first.Object())).To(Succeed())
+		Eventually(s.in("a")).Should(HaveField("GetUID()", Not(Equal(first.GetUID()))))
+		revisions := s.revisions()
+		s.kubectl("delete controllerrevision " + s.till().Status.CurrentRevision + " --wait=false")
+		Eventually(s.revisions).Should(Equal(revisions))
+
+		s.edit("a", `{"metadata": {"labels": {"mine": "x", "team": "b", "apps.openyurt.io/pool-name": null},
+			"annotations": {"mine": "x", "quintet.dev/rendered": null}},
+			"spec": {"replicas": 3, "template": {"metadata": {"labels": {"apps.openyurt.io/controller-revision-hash": "x"}},
+			"spec": {"tolerations": null, "nodeSelector": null, "containers": [{"name": "main", "image": "other"}]}}}}`)
+		Eventually(s.in("a")).Should(HaveField("Pod()", Equal(first.Pod())))
+		Expect(s.workloads()).To(ConsistOf(And(
+			HaveField("GetLabels()", And(HaveKeyWithValue("mine", "x"), HaveKeyWithValue("team", "a"), HaveKey(v1beta1.PoolNameLabel))),
+			HaveField("GetAnnotations()", HaveKey("mine")),
+			HaveField("Replicas()", BeEquivalentTo(3)),
+		)))
+	})
+},
+	Entry("Deployments", workload.Deployment),
+	Entry("StatefulSets", workload.StatefulSet),
+)
+
+var _ = Describe("A daemon", func() {
+	var s *site
+	BeforeEach(func() {
+		s = newSite()
+		s.apply(staffed("a", ""), s.daemon())
+		s.becomesReady()
+	})
+
+	It("restarts pods for a new taint, but not for a removed one or for new replicas", func() {
+		Expect(s.apply(pool("a", storeTaint))).To(ContainSubstring("till: restarts 1 pod in 1 pool"))
+		Eventually(s.in("a")).Should(HaveField("Pod().Spec.Tolerations", ConsistOf(toleratesStore)))
+		s.edit("a", `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`)
+		pod := s.workload("a").Pod()
+
+		Expect(s.apply(pool("a", ""), s.daemon("replicas: 1", "replicas: 2, strategy: {type: Recreate}"))).NotTo(ContainSubstring("Warning"))
+		s.becomesReady()
+		Expect(s.workload("a")).To(And(
+			HaveField("Pod()", Equal(pod)),
+			HaveField("Replicas()", BeEquivalentTo(2)),
+			HaveField("GetLabels()", HaveKeyWithValue(v1beta1.RevisionLabel, s.till().Status.CurrentRevision)),
+		))
+
+		s.apply(s.daemon("till:1", "till:2"))
+		Eventually(s.in("a")).Should(And(runsImage("till:2"), HaveField("Pod().Spec.Tolerations", BeEmpty())))
+	})
+
+	It("releases a workload that its selector no longer matches, and makes another", func() {
+		first := s.workload("a").GetName()
+		s.edit("a", `{"metadata": {"labels": {"app": "other"}}}`)
+		Eventually(s.workloads).Should(ConsistOf(
+			And(HaveField("GetName()", first), HaveField("GetOwnerReferences()", BeEmpty())),
+			HaveField("GetOwnerReferences()", HaveLen(1)),
+		))
+	})
+
+	It("adopts what an earlier daemon left behind, with no restart", func() {
+		first, revisions := s.workload("a"), s.revisions()
+		s.kubectl("delete yad till --cascade=orphan")
+		s.apply(s.daemon())
+		s.becomesReady()
+		Eventually(s.in("a")).Should(HaveField("GetOwnerReferences()", ConsistOf(HaveField("UID", s.till().UID))))
+		Expect(s.workloads()).To(ConsistOf(And(HaveField("GetUID()", first.GetUID()), HaveField("Pod()", Equal(first.Pod())))))
+		Expect(s.revisions()).To(Equal(revisions))
+	})
+
+	It("names a pool whose workload is refused, once, and goes on with the others", func() {
+		s.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: @}, spec: {
+			matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments]}]},
+			validations: [{expression: "!object.metadata.name.startsWith('till-@-b')", message: "closed today"}]}}`,
+			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: @},
+			spec: {policyName: @, validationActions: [Deny]}}`)
+		Eventually(func() error {
+			_, err := s.try("", "create deployment till-@-b --image=x --dry-run=server")
+			return err
+		}).Should(MatchError(ContainSubstring("closed today")))
+
+		s.apply(staffed("b", ""), staffed("c", ""))
+		Eventually(s.served).Should(ConsistOf("a", "c"))
+		Eventually(s.ready).Should(And(blockedBy("WriteFailed", s.expand("writing failed for @-b")), blockedBy("WriteFailed", "closed today")))
+		Expect(condition.IsTrue(s.till(), condition.Stalled)).To(BeTrue())
+		Expect(condition.Get(s.till(), "WorkLoadProvisioned")).To(blockedBy("Error", "closed today"))
+
+		s.kubectl("label np @-b site-")
+		s.becomesReady()
+		Expect(s.till().Status.Conditions).NotTo(ContainElement(HaveField("Type", BeElementOf("WorkLoadFailure", "Stalled"))))
+		Expect(s.events()).To(ConsistOf(HavePrefix("Successful Create"), HavePrefix("Successful Create"), HavePrefix("Failed UpdateWorkload")))
+	})
+
+	DescribeTable("rolls nothing out past what is not supported yet", func(hold func() string, reason, name, lift string) {
+		Expect(hold()).To(And(ContainSubstring("Warning"), ContainSubstring(name), ContainSubstring("not supported yet")))
+		if reason == "NotSupported" {
+			Eventually(s.ready).Should(blockedBy(reason, name))
+		}
+		Expect(s.apply(s.daemon("till:1", "till:2"))).NotTo(ContainSubstring("restarts"))
+		Eventually(s.ready).Should(blockedBy(reason, name))
+		Expect(s.workload("a")).To(runsImage("till:1"))
+
+		Expect(s.kubectl(lift)).To(ContainSubstring("restarts 1 pod in 1 pool"))
+		Eventually(s.in("a")).Should(runsImage("till:2"))
+		s.becomesReady()
+		Expect(s.till().Status.OverriderRef).To(BeEmpty())
+	},
+		Entry("an overrider", func() string {
+			output := s.apply(`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {name: big},
+				subject: {kind: YurtAppDaemon, name: till}, entries: [{pools: ["*"], items: [{replicas: 3}]}]}`)
+			Eventually(s.till).Should(HaveField("Status.OverriderRef", "big"))
+			return output
+		}, "NotSupported", "YurtAppOverrider big", "delete yao big"),
+		Entry("a rollout annotation", func() string { return s.kubectl("annotate yad till quintet.dev/rollout-max-in-flight=1") },
+			"NotSupported", "quintet.dev/rollout-max-in-flight", "annotate yad till quintet.dev/rollout-max-in-flight-"),
+		Entry("a held pool", func() string { return s.kubectl("annotate np @-a quintet.dev/rollout-hold=true") },
+			"RolloutHeld", "quintet.dev/rollout-hold", "annotate np @-a quintet.dev/rollout-hold-"),
+	)
+})
