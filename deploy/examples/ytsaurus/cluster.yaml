@@ -20,7 +20,7 @@ spec:
           - topologyKey: kubernetes.io/hostname
             labelSelector:
               matchLabels:
-                app.kubernetes.io/component: yt-master
+                app.kubernetes.io/name: yt-master
     locations:
       - locationType: MasterChangelogs
         path: /yt/master-data/changelogs

@@ -122,6 +122,7 @@ func byteCount(q *resource.Quantity) *int64 {
 // Discovery is a discovery server's config.
 type Discovery struct {
 	Server
+	BusClient       *bus            `yson:"bus_client,omitempty"`
 	DiscoveryServer discoveryServer `yson:"discovery_server"`
 }
 
@@ -131,5 +132,6 @@ type discoveryServer struct {
 
 // NewDiscovery returns the discovery servers' config.
 func NewDiscovery(g layout.Group) Discovery {
-	return Discovery{NewServer(g), discoveryServer{g.Addresses()}}
+	server := NewServer(g)
+	return Discovery{server, server.ClusterConnection.BusClient, discoveryServer{g.Addresses()}}
 }

@@ -91,6 +91,8 @@ func (p *planner) recovered(wanted record, set *appsv1.StatefulSet) record {
 		return r
 	}
 	r.Workload = *set.Spec.DeepCopy()
+	// Never empty, even if someone has removed every annotation.
+	r.Workload.Template.Annotations = layout.Merge(map[string]string{component.AnnotationConfigHash: ""}, set.Spec.Template.Annotations)
 	delete(r.Workload.Template.Annotations, component.AnnotationPhase)
 	if live := p.seen.ConfigMaps[r.ConfigMap]; live != nil {
 		r.Config = live.Data
@@ -122,7 +124,7 @@ func readRecords(revisions map[string]*appsv1.ControllerRevision) (map[string]re
 	records := map[string]record{}
 	for _, name := range slices.Sorted(maps.Keys(revisions)) {
 		var r record
-		if err := json.Unmarshal(revisions[name].Data.Raw, &r); err != nil || r.StatefulSet == "" {
+		if err := json.Unmarshal(revisions[name].Data.Raw, &r); err != nil || r.StatefulSet == "" || len(r.Workload.Template.Spec.Containers) == 0 || r.Workload.Template.Annotations == nil {
 			return nil, condition.Invalid("BadRecord", "ControllerRevision %s is not a record of a group; delete it, and it is made again", name)
 		}
 		records[name] = r

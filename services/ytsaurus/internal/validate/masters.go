@@ -80,7 +80,8 @@ func (f *Findings) quorum(spec *ytv1.MastersSpec, path *field.Path) {
 			fmt.Sprintf("%d masters need %d for a quorum; raise it, or set spec.ephemeralCluster", count, count/2+1)))
 	}
 	if count > 1 && (spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil) {
-		f.add(field.Required(path.Child("affinity", "podAntiAffinity"), "keep the masters on different nodes, or set spec.ephemeralCluster"))
+		// Not a refusal: ytsaurus-k8s-operator's own demo manifest has three masters and none.
+		f.warn(path.Child("affinity", "podAntiAffinity"), "is not set, so losing one node may lose the masters' quorum")
 	}
 }
 

@@ -49,12 +49,12 @@ func (List) isValue()       {}
 func (Map) isValue()        {}
 func (Attributed) isValue() {}
 
-// Equal reports whether two values mean the same. The order of a map's keys does not count.
-func Equal(a, b Value) bool {
+// equal reports whether two values mean the same. The order of a map's keys does not count.
+func equal(a, b Value) bool {
 	switch a := a.(type) {
 	case List:
 		b, ok := b.(List)
-		return ok && slices.EqualFunc(a, b, Equal)
+		return ok && slices.EqualFunc(a, b, equal)
 	case Map:
 		b, ok := b.(Map)
 		if !ok || len(a) != len(b) {
@@ -64,10 +64,10 @@ func Equal(a, b Value) bool {
 		for _, entry := range b {
 			others[entry.Key] = entry.Value
 		}
-		return !slices.ContainsFunc(a, func(entry Entry) bool { return !Equal(entry.Value, others[entry.Key]) })
+		return !slices.ContainsFunc(a, func(entry Entry) bool { return !equal(entry.Value, others[entry.Key]) })
 	case Attributed:
 		b, ok := b.(Attributed)
-		return ok && Equal(a.Attributes, b.Attributes) && Equal(a.Value, b.Value)
+		return ok && equal(a.Attributes, b.Attributes) && equal(a.Value, b.Value)
 	case Float:
 		b, ok := b.(Float)
 		return ok && (a == b || math.IsNaN(float64(a)) && math.IsNaN(float64(b)))
@@ -86,5 +86,5 @@ func Same(a, b string) bool {
 		return false
 	}
 	second, err := Parse(b)
-	return err == nil && Equal(first, second)
+	return err == nil && equal(first, second)
 }

@@ -1,0 +1,125 @@
+package yson
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestMarshal(t *testing.T) {
+	type Inner struct {
+		On bool `yson:"on"`
+	}
+	text := Marshal(struct {
+		Name string `yson:"the_name"`
+		Inner
+		Left  *int               `yson:"left,omitempty"`
+		Zero  *int               `yson:"zero,omitempty"`
+		None  []string           `yson:"none"`
+		Sizes map[string]float64 `yson:"sizes"`
+		Count uint               `yson:"count"`
+	}{Name: "a\"é\n", Zero: new(0), Sizes: map[string]float64{"b": 1, "a1": 0.5}, Count: 7})
+	NewWithT(t).Expect(text).To(Equal(`{
+    "the_name"="a\"\xC3\xA9\n";
+    on=%false;
+    zero=0;
+    none=[
+    ];
+    sizes={
+        a1=0.500000;
+        b=1.000000;
+    };
+    count=7u;
+}`))
+}
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]Value{
+		` # `:                    Entity{},
+		`[1;-2;3u;1.5;1e3;%inf]`: List{Int(1), Int(-2), Uint(3), Float(1.5), Float(1000), Float(math.Inf(1))},
+		`{a_b.c-d=%true;"x"=y;}`: Map{{"a_b.c-d", Bool(true)}, {"x", String("y")}},
+		`<health=good>sys`:       Attributed{Map{{"health", String("good")}}, String("sys")},
+		`<>1`:                    Int(1),
+		`"\x41\101\n\"\\\0"`:     String("AA\n\"\\\x00"),
+	} {
+		NewWithT(t).Expect(Parse(text)).To(Equal(want), text)
+	}
+}
+
+func TestParseErrors(t *testing.T) {
+	for text, want := range map[string]string{
+		``:                       "line 1, column 1: expected a value",
+		"{\n  a=1\n  b=2}":       "line 3, column 3: expected ';' or '}'",
+		`{a}`:                    "expected '='",
+		`{1=2}`:                  "expected a string",
+		`{a=1;a=2}`:              "not yet a key",
+		`"secret`:                "line 1, column 8: a string is not closed",
+		`"\q"`:                   "unknown escape",
+		`"\777"`:                 "unknown escape",
+		`1 2`:                    "expected the end",
+		`9223372036854775808`:    "expected a value",
+		`0x1.8p1`:                "expected a value",
+		`<a=1><b=2>3`:            "expected a value",
+		nested("[", MaxDepth+1):  "nested deeper than 128",
+		nested("<a=", 1_000_000): "nested deeper than 128",
+	} {
+		NewWithT(t).Expect(Parse(text)).Error().To(MatchError(ContainSubstring(want)), "%.20s", text)
+	}
+	NewWithT(t).Expect(Parse(nested("[", MaxDepth))).Error().NotTo(HaveOccurred())
+}
+
+func nested(open string, depth int) string {
+	return strings.Repeat(open, depth) + strings.Repeat("]", depth)
+}
+
+func TestSame(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(Same(`{a=1;b=[x]}`, `{ "b" = ["x";]; a = 1; }`)).To(BeTrue())
+	for _, other := range []string{`{a=1u;b=[x;y]}`, `{a=1;b=[y;x]}`, `{a=1}`, `{a=1;c=[x;y]}`, `<k=v>{a=1;b=[x;y]}`, `{a=[1];b=[x;y]}`, `{`} {
+		g.Expect(Same(`{a=1;b=[x;y]}`, other)).To(BeFalse(), other)
+	}
+}
+
+func randomValue(r *rand.Rand, depth int) Value {
+	text := func() string {
+		b := make([]byte, r.IntN(5))
+		for i := range b {
+			b[i] = byte(r.UintN(256))
+		}
+		return string(b)
+	}
+	scalars := []Value{Entity{}, Bool(r.IntN(2) == 0), Int(r.Uint64()), Uint(r.Uint64()), Float(r.Int32()) / 8, Float(math.NaN()), String(text())}
+	if depth == 0 {
+		return scalars[r.IntN(len(scalars))]
+	}
+	m := Map{{"k", randomValue(r, depth-1)}, {"_" + text(), randomValue(r, 0)}}
+	return []Value{m, List{m[0].Value, m[1].Value}, Attributed{m, scalars[r.IntN(len(scalars))]}}[r.IntN(3)]
+}
+
+func TestWhatIsWrittenReadsBack(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for i := range 2000 {
+		want := randomValue(r, i%5)
+		if got, err := Parse(Format(want)); err != nil || !equal(got, want) {
+			t.Fatalf("%s was read as %v, %v", Format(want), got, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(`<a=%true>{b=[1;2u;0.5;#;"\x00"]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		value, err := Parse(text)
+		if err != nil {
+			return
+		}
+		// Texts are compared, not values, since writing rounds floats.
+		written := Format(value)
+		if again, err := Parse(written); err != nil || Format(again) != written {
+			t.Fatalf("%q was written as %q, which reads as %v, %v", text, written, again, err)
+		}
+	})
+}
