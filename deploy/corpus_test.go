@@ -62,6 +62,9 @@ func embeddedTypes(g Gomega, fieldsFile string) []string {
 		// The lists mark conditions so too, though most groups have their own type for them.
 		if path, rest, _ := strings.Cut(line, " "); strings.Contains(rest, "(k8s)") && !strings.HasSuffix(path, "conditions") {
 			paths = append(paths, path)
+		} else if strings.HasSuffix(path, ".volumeSource") {
+			// A Kubernetes type that the lists expand.
+			paths = append(paths, path)
 		}
 	}
 	return paths

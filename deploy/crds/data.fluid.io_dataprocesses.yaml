@@ -546,7 +546,6 @@ spec:
                                               key:
                                                 type: string
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -569,7 +568,6 @@ spec:
                                               key:
                                                 type: string
                                               optional:
-                                                default: false
                                                 type: boolean
                                               path:
                                                 type: string
@@ -602,7 +600,6 @@ spec:
                                               key:
                                                 type: string
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -624,7 +621,6 @@ spec:
                                       configMapRef:
                                         properties:
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -635,7 +631,6 @@ spec:
                                       secretRef:
                                         properties:
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -798,7 +793,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -909,7 +903,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -1137,7 +1130,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -1319,7 +1311,6 @@ spec:
                                               key:
                                                 type: string
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -1342,7 +1333,6 @@ spec:
                                               key:
                                                 type: string
                                               optional:
-                                                default: false
                                                 type: boolean
                                               path:
                                                 type: string
@@ -1375,7 +1365,6 @@ spec:
                                               key:
                                                 type: string
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -1397,7 +1386,6 @@ spec:
                                       configMapRef:
                                         properties:
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -1408,7 +1396,6 @@ spec:
                                       secretRef:
                                         properties:
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -1571,7 +1558,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -1682,7 +1668,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -1910,7 +1895,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -2071,13 +2055,8 @@ spec:
                                   x-kubernetes-list-type: atomic
                                 ip:
                                   type: string
-                              required:
-                              - ip
                               type: object
                             type: array
-                            x-kubernetes-list-map-keys:
-                            - ip
-                            x-kubernetes-list-type: map
                           hostIPC:
                             type: boolean
                           hostNetwork:
@@ -2094,14 +2073,10 @@ spec:
                             items:
                               properties:
                                 name:
-                                  default: ""
                                   type: string
                               type: object
                               x-kubernetes-map-type: atomic
                             type: array
-                            x-kubernetes-list-map-keys:
-                            - name
-                            x-kubernetes-list-type: map
                           initContainers:
                             items:
                               properties:
@@ -2129,7 +2104,6 @@ spec:
                                               key:
                                                 type: string
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -2152,7 +2126,6 @@ spec:
                                               key:
                                                 type: string
                                               optional:
-                                                default: false
                                                 type: boolean
                                               path:
                                                 type: string
@@ -2185,7 +2158,6 @@ spec:
                                               key:
                                                 type: string
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -2207,7 +2179,6 @@ spec:
                                       configMapRef:
                                         properties:
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -2218,7 +2189,6 @@ spec:
                                       secretRef:
                                         properties:
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -2381,7 +2351,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -2492,7 +2461,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -2720,7 +2688,6 @@ spec:
                                           format: int32
                                           type: integer
                                         service:
-                                          default: ""
                                           type: string
                                       required:
                                       - port
@@ -2896,6 +2863,13 @@ spec:
                                   type: string
                                 resourceClaimTemplateName:
                                   type: string
+                                source:
+                                  properties:
+                                    resourceClaimName:
+                                      type: string
+                                    resourceClaimTemplateName:
+                                      type: string
+                                  type: object
                               required:
                               - name
                               type: object
@@ -3152,12 +3126,10 @@ spec:
                                     diskURI:
                                       type: string
                                     fsType:
-                                      default: ext4
                                       type: string
                                     kind:
                                       type: string
                                     readOnly:
-                                      default: false
                                       type: boolean
                                   required:
                                   - diskName
@@ -3191,7 +3163,6 @@ spec:
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
@@ -3209,7 +3180,6 @@ spec:
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
@@ -3246,7 +3216,6 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     name:
-                                      default: ""
                                       type: string
                                     optional:
                                       type: boolean
@@ -3261,7 +3230,6 @@ spec:
                                     nodePublishSecretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
@@ -3489,7 +3457,6 @@ spec:
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
@@ -3569,7 +3536,6 @@ spec:
                                     iqn:
                                       type: string
                                     iscsiInterface:
-                                      default: default
                                       type: string
                                     lun:
                                       format: int32
@@ -3584,7 +3550,6 @@ spec:
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
@@ -3713,7 +3678,6 @@ spec:
                                                 type: array
                                                 x-kubernetes-list-type: atomic
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -3812,7 +3776,6 @@ spec:
                                                 type: array
                                                 x-kubernetes-list-type: atomic
                                               name:
-                                                default: ""
                                                 type: string
                                               optional:
                                                 type: boolean
@@ -3862,7 +3825,6 @@ spec:
                                     image:
                                       type: string
                                     keyring:
-                                      default: /etc/ceph/keyring
                                       type: string
                                     monitors:
                                       items:
@@ -3870,19 +3832,16 @@ spec:
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     pool:
-                                      default: rbd
                                       type: string
                                     readOnly:
                                       type: boolean
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
                                     user:
-                                      default: admin
                                       type: string
                                   required:
                                   - image
@@ -3891,7 +3850,6 @@ spec:
                                 scaleIO:
                                   properties:
                                     fsType:
-                                      default: xfs
                                       type: string
                                     gateway:
                                       type: string
@@ -3902,14 +3860,12 @@ spec:
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
                                     sslEnabled:
                                       type: boolean
                                     storageMode:
-                                      default: ThinProvisioned
                                       type: string
                                     storagePool:
                                       type: string
@@ -3963,7 +3919,6 @@ spec:
                                     secretRef:
                                       properties:
                                         name:
-                                          default: ""
                                           type: string
                                       type: object
                                       x-kubernetes-map-type: atomic
@@ -4034,7 +3989,6 @@ spec:
                                     key:
                                       type: string
                                     name:
-                                      default: ""
                                       type: string
                                     optional:
                                       type: boolean
@@ -4057,7 +4011,6 @@ spec:
                                     key:
                                       type: string
                                     optional:
-                                      default: false
                                       type: boolean
                                     path:
                                       type: string
@@ -4090,7 +4043,6 @@ spec:
                                     key:
                                       type: string
                                     name:
-                                      default: ""
                                       type: string
                                     optional:
                                       type: boolean
@@ -4212,12 +4164,10 @@ spec:
                                 diskURI:
                                   type: string
                                 fsType:
-                                  default: ext4
                                   type: string
                                 kind:
                                   type: string
                                 readOnly:
-                                  default: false
                                   type: boolean
                               required:
                               - diskName
@@ -4251,7 +4201,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -4269,7 +4218,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -4306,7 +4254,6 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -4321,7 +4268,6 @@ spec:
                                 nodePublishSecretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -4549,7 +4495,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -4629,7 +4574,6 @@ spec:
                                 iqn:
                                   type: string
                                 iscsiInterface:
-                                  default: default
                                   type: string
                                 lun:
                                   format: int32
@@ -4644,7 +4588,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -4773,7 +4716,6 @@ spec:
                                             type: array
                                             x-kubernetes-list-type: atomic
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -4872,7 +4814,6 @@ spec:
                                             type: array
                                             x-kubernetes-list-type: atomic
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -4922,7 +4863,6 @@ spec:
                                 image:
                                   type: string
                                 keyring:
-                                  default: /etc/ceph/keyring
                                   type: string
                                 monitors:
                                   items:
@@ -4930,19 +4870,16 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 pool:
-                                  default: rbd
                                   type: string
                                 readOnly:
                                   type: boolean
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 user:
-                                  default: admin
                                   type: string
                               required:
                               - image
@@ -4951,7 +4888,6 @@ spec:
                             scaleIO:
                               properties:
                                 fsType:
-                                  default: xfs
                                   type: string
                                 gateway:
                                   type: string
@@ -4962,14 +4898,12 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 sslEnabled:
                                   type: boolean
                                 storageMode:
-                                  default: ThinProvisioned
                                   type: string
                                 storagePool:
                                   type: string
@@ -5023,7 +4957,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic

@@ -80,7 +80,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -103,7 +102,6 @@ spec:
                                 key:
                                   type: string
                                 optional:
-                                  default: false
                                   type: boolean
                                 path:
                                   type: string
@@ -136,7 +134,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -160,7 +157,6 @@ spec:
                     items:
                       properties:
                         name:
-                          default: ""
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
@@ -321,7 +317,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port
@@ -463,7 +458,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port
@@ -598,7 +592,6 @@ spec:
                 items:
                   properties:
                     name:
-                      default: ""
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
@@ -639,12 +632,10 @@ spec:
                         diskURI:
                           type: string
                         fsType:
-                          default: ext4
                           type: string
                         kind:
                           type: string
                         readOnly:
-                          default: false
                           type: boolean
                       required:
                       - diskName
@@ -678,7 +669,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -696,7 +686,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -733,7 +722,6 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         name:
-                          default: ""
                           type: string
                         optional:
                           type: boolean
@@ -748,7 +736,6 @@ spec:
                         nodePublishSecretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -976,7 +963,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -1056,7 +1042,6 @@ spec:
                         iqn:
                           type: string
                         iscsiInterface:
-                          default: default
                           type: string
                         lun:
                           format: int32
@@ -1071,7 +1056,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -1200,7 +1184,6 @@ spec:
                                     type: array
                                     x-kubernetes-list-type: atomic
                                   name:
-                                    default: ""
                                     type: string
                                   optional:
                                     type: boolean
@@ -1299,7 +1282,6 @@ spec:
                                     type: array
                                     x-kubernetes-list-type: atomic
                                   name:
-                                    default: ""
                                     type: string
                                   optional:
                                     type: boolean
@@ -1349,7 +1331,6 @@ spec:
                         image:
                           type: string
                         keyring:
-                          default: /etc/ceph/keyring
                           type: string
                         monitors:
                           items:
@@ -1357,19 +1338,16 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         pool:
-                          default: rbd
                           type: string
                         readOnly:
                           type: boolean
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
                         user:
-                          default: admin
                           type: string
                       required:
                       - image
@@ -1378,7 +1356,6 @@ spec:
                     scaleIO:
                       properties:
                         fsType:
-                          default: xfs
                           type: string
                         gateway:
                           type: string
@@ -1389,14 +1366,12 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
                         sslEnabled:
                           type: boolean
                         storageMode:
-                          default: ThinProvisioned
                           type: string
                         storagePool:
                           type: string
@@ -1450,7 +1425,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -1499,7 +1473,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -1522,7 +1495,6 @@ spec:
                                 key:
                                   type: string
                                 optional:
-                                  default: false
                                   type: boolean
                                 path:
                                   type: string
@@ -1555,7 +1527,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -1579,7 +1550,6 @@ spec:
                     items:
                       properties:
                         name:
-                          default: ""
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
@@ -1609,7 +1579,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port
@@ -1730,7 +1699,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port

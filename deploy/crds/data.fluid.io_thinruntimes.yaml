@@ -87,7 +87,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -110,7 +109,6 @@ spec:
                                 key:
                                   type: string
                                 optional:
-                                  default: false
                                   type: boolean
                                 path:
                                   type: string
@@ -143,7 +141,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -167,7 +164,6 @@ spec:
                     items:
                       properties:
                         name:
-                          default: ""
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
@@ -328,7 +324,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port
@@ -470,7 +465,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port
@@ -605,7 +599,6 @@ spec:
                 items:
                   properties:
                     name:
-                      default: ""
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
@@ -736,12 +729,10 @@ spec:
                                 diskURI:
                                   type: string
                                 fsType:
-                                  default: ext4
                                   type: string
                                 kind:
                                   type: string
                                 readOnly:
-                                  default: false
                                   type: boolean
                               required:
                               - diskName
@@ -775,7 +766,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -793,7 +783,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -830,7 +819,6 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -845,7 +833,6 @@ spec:
                                 nodePublishSecretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -1073,7 +1060,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -1153,7 +1139,6 @@ spec:
                                 iqn:
                                   type: string
                                 iscsiInterface:
-                                  default: default
                                   type: string
                                 lun:
                                   format: int32
@@ -1168,7 +1153,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -1295,7 +1279,6 @@ spec:
                                             type: array
                                             x-kubernetes-list-type: atomic
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -1394,7 +1377,6 @@ spec:
                                             type: array
                                             x-kubernetes-list-type: atomic
                                           name:
-                                            default: ""
                                             type: string
                                           optional:
                                             type: boolean
@@ -1444,7 +1426,6 @@ spec:
                                 image:
                                   type: string
                                 keyring:
-                                  default: /etc/ceph/keyring
                                   type: string
                                 monitors:
                                   items:
@@ -1452,19 +1433,16 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 pool:
-                                  default: rbd
                                   type: string
                                 readOnly:
                                   type: boolean
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 user:
-                                  default: admin
                                   type: string
                               required:
                               - image
@@ -1473,7 +1451,6 @@ spec:
                             scaleIO:
                               properties:
                                 fsType:
-                                  default: xfs
                                   type: string
                                 gateway:
                                   type: string
@@ -1484,14 +1461,12 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 sslEnabled:
                                   type: boolean
                                 storageMode:
-                                  default: ThinProvisioned
                                   type: string
                                 storagePool:
                                   type: string
@@ -1545,7 +1520,6 @@ spec:
                                 secretRef:
                                   properties:
                                     name:
-                                      default: ""
                                       type: string
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -1607,12 +1581,10 @@ spec:
                         diskURI:
                           type: string
                         fsType:
-                          default: ext4
                           type: string
                         kind:
                           type: string
                         readOnly:
-                          default: false
                           type: boolean
                       required:
                       - diskName
@@ -1646,7 +1618,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -1664,7 +1635,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -1701,7 +1671,6 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         name:
-                          default: ""
                           type: string
                         optional:
                           type: boolean
@@ -1716,7 +1685,6 @@ spec:
                         nodePublishSecretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -1944,7 +1912,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -2024,7 +1991,6 @@ spec:
                         iqn:
                           type: string
                         iscsiInterface:
-                          default: default
                           type: string
                         lun:
                           format: int32
@@ -2039,7 +2005,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -2168,7 +2133,6 @@ spec:
                                     type: array
                                     x-kubernetes-list-type: atomic
                                   name:
-                                    default: ""
                                     type: string
                                   optional:
                                     type: boolean
@@ -2267,7 +2231,6 @@ spec:
                                     type: array
                                     x-kubernetes-list-type: atomic
                                   name:
-                                    default: ""
                                     type: string
                                   optional:
                                     type: boolean
@@ -2317,7 +2280,6 @@ spec:
                         image:
                           type: string
                         keyring:
-                          default: /etc/ceph/keyring
                           type: string
                         monitors:
                           items:
@@ -2325,19 +2287,16 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         pool:
-                          default: rbd
                           type: string
                         readOnly:
                           type: boolean
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
                         user:
-                          default: admin
                           type: string
                       required:
                       - image
@@ -2346,7 +2305,6 @@ spec:
                     scaleIO:
                       properties:
                         fsType:
-                          default: xfs
                           type: string
                         gateway:
                           type: string
@@ -2357,14 +2315,12 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
                         sslEnabled:
                           type: boolean
                         storageMode:
-                          default: ThinProvisioned
                           type: string
                         storagePool:
                           type: string
@@ -2418,7 +2374,6 @@ spec:
                         secretRef:
                           properties:
                             name:
-                              default: ""
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -2467,7 +2422,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -2490,7 +2444,6 @@ spec:
                                 key:
                                   type: string
                                 optional:
-                                  default: false
                                   type: boolean
                                 path:
                                   type: string
@@ -2523,7 +2476,6 @@ spec:
                                 key:
                                   type: string
                                 name:
-                                  default: ""
                                   type: string
                                 optional:
                                   type: boolean
@@ -2547,7 +2499,6 @@ spec:
                     items:
                       properties:
                         name:
-                          default: ""
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
@@ -2577,7 +2528,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port
@@ -2698,7 +2648,6 @@ spec:
                             format: int32
                             type: integer
                           service:
-                            default: ""
                             type: string
                         required:
                         - port

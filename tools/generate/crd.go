@@ -39,6 +39,9 @@ func (g *crdGenerator) Generate(ctx *genall.GenerationContext) error {
 	for ident, schema := range parser.Schemata {
 		if !strings.HasPrefix(ident.Package.PkgPath, "quintet.dev/") {
 			crd.TruncateDescription(&schema, 0)
+			if olderSchemas[g.service.name] {
+				asOlder(ident.Name, &schema)
+			}
 			parser.Schemata[ident] = schema
 		}
 	}
