@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quintet.dev/api/openyurt/v1alpha1"
-	"quintet.dev/api/openyurt/v1beta1"
 )
 
 const (
@@ -93,7 +92,7 @@ func TestPool(t *testing.T) {
 		"a taint twice":        {false, spec, "taints: [{key: a, effect: NoSchedule}, {key: a, value: b, effect: NoSchedule}]", "spec.taints[1]"},
 		"a new type":           {true, "Edge", "Cloud", "spec.type"},
 		"a new host network":   {true, spec, spec + ", hostNetwork: true", "spec.hostNetwork"},
-	}, func(pool, old *v1beta1.NodePool) field.ErrorList { return Pool(pool, old) })
+	}, Pool)
 }
 
 func TestDefaultsKeepTheStoredSpelling(t *testing.T) {
