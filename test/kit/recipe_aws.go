@@ -52,6 +52,8 @@ func startClusterAPI(ctx context.Context, s *Sandbox) error {
 	// Its webhooks are off, since they cannot be told to listen on loopback alone.
 	if err := s.run(ctx, process.Spec{Name: "cluster-api", Path: s.paths["cluster-api"], Args: []string{
 		"--kubeconfig", s.Kubeconfig, "--webhook-port=-1", "--diagnostics-address", "0", "--health-addr", loopback(ports[0]),
+		// It would otherwise wait a second between passes over an object.
+		"--feature-gates", "ReconcilerRateLimiting=false",
 	}}, nil); err != nil {
 		return err
 	}

@@ -62,12 +62,12 @@ func Render(objects []client.Object) (render.Result, error) {
 }
 
 func renderPool(pool *infrav1.AWSMachinePool, objects []client.Object) ([]render.Outside, []string, error) {
-	admit.Default(pool)
+	admit.SetDefaults(pool)
 	warnings, err := admit.Create(pool)
 	if err != nil {
 		return nil, nil, err
 	}
-	if blocked := unbuilt.Blocker(pool) != nil; blocked {
+	if unbuilt.Blocker(pool) != nil {
 		return nil, warnings, nil
 	}
 	in, missing := manifests.Inputs(pool, objects)

@@ -19,8 +19,8 @@ func create(kind, spec string, args ...string) (string, error) {
 
 var _ = Describe("Admission", func() {
 	It("refuses a bad pool by field, and defaults a good one", func() {
-		Expect(create("AWSMachinePool", `{"minSize": 3, "maxSize": 2, "defaultCoolDown": "soon", "awsLaunchTemplate": {}}`)).Error().To(
-			MatchError(And(ContainSubstring("spec.minSize"), ContainSubstring("spec.defaultCoolDown"))))
+		_, err := create("AWSMachinePool", `{"minSize": 3, "maxSize": 2, "defaultCoolDown": "soon", "awsLaunchTemplate": {}}`)
+		Expect(err).To(MatchError(And(ContainSubstring("spec.minSize"), ContainSubstring("spec.defaultCoolDown"))))
 		Expect(create("AWSMachinePool", `{"awsLaunchTemplate": {"versionNumber": 3}}`, "--dry-run=server", "-o=yaml")).To(And(
 			ContainSubstring("defaultCoolDown: 5m0s"), ContainSubstring("Warning: spec.awsLaunchTemplate.versionNumber has no effect")))
 	})
@@ -31,7 +31,8 @@ var _ = Describe("Admission", func() {
 		}
 		Expect(try(`{"spec": {"awsLaunchTemplate": {"instanceType": "c5.large"}}}`)).To(ContainSubstring("Warning: changing instance type replaces 2 instances"))
 		Expect(try(`{"spec": {"maxSize": 8}}`)).NotTo(ContainSubstring("Warning"))
-		Expect(try(`{"spec": {"minSize": 8}}`)).Error().To(MatchError(ContainSubstring("spec.minSize")))
+		_, err := try(`{"spec": {"minSize": 8}}`)
+		Expect(err).To(MatchError(ContainSubstring("spec.minSize")))
 	})
 })
 

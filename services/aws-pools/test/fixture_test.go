@@ -79,7 +79,11 @@ spec:
       version: v1.34.3
       bootstrap: {dataSecretName: %[3]s}
       infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSMachinePool, name: %[3]s}`, f.namespace, f.cluster, name, spec))).To(Succeed())
-	DeferCleanup(f.remove)
+	DeferCleanup(func() {
+		// Not waiting for Cluster API to pass the deletion on saves seconds.
+		Expect(client.IgnoreNotFound(k8s.Delete(ctx, &infrav1.AWSMachinePool{ObjectMeta: f.meta()}))).To(Succeed())
+		f.remove()
+	})
 	return f
 }
 

@@ -158,7 +158,7 @@ var _ = Describe("A pool", func() {
 		calls.fail("CreateAutoScalingGroup", "LimitExceeded")
 		f := example.add("refused", plainSpec)
 		Eventually(f.ready).Should(beFalse("ASGProvisionFailed", "AWS CreateAutoScalingGroup: LimitExceeded: refused by the test"))
-		Expect(f.pool().Status.Ready).To(BeFalse())
+		Eventually(f.pool).Should(HaveField("Status", And(HaveField("LaunchTemplateVersion", "1"), HaveField("Ready", false))))
 		since, began := calls.mark(), time.Now()
 		Eventually(since.mutations).Should(WithTransform(func(tries []string) int { return len(tries) }, BeNumerically(">=", 2)))
 		Expect(sandbox.Writes(serviceName, began)).To(BeEmpty())

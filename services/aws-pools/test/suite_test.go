@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/services/aws-pools/service"
 	"quintet.dev/services/aws-pools/test/standin"
@@ -42,6 +43,7 @@ var (
 
 func TestScenarios(t *testing.T) {
 	RegisterFailHandler(Fail)
+	ctrllog.SetLogger(GinkgoLogr)
 	SetDefaultEventuallyTimeout(time.Minute)
 	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
 	RunSpecs(t, serviceName)

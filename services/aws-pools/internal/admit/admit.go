@@ -15,8 +15,8 @@ import (
 	"quintet.dev/services/aws-pools/internal/unbuilt"
 )
 
-// Default fills in what the schema does not.
-func Default(pool *infrav1.AWSMachinePool) {
+// SetDefaults fills in what the schema does not.
+func SetDefaults(pool *infrav1.AWSMachinePool) {
 	for _, d := range []*infrav1.Duration{&pool.Spec.DefaultCoolDown, &pool.Spec.DefaultInstanceWarmup} {
 		if parsed, err := d.Parse(); err == nil && parsed == 0 {
 			*d = infrav1.Duration(plan.DefaultPause.String())

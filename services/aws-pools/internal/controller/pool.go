@@ -110,8 +110,8 @@ func (p *pass) converge(ctx context.Context, cluster *clusterv1.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if err := unbuilt.Blocker(p.pool); err != nil {
-		return err
+	if problem := unbuilt.Blocker(p.pool); problem != nil {
+		return problem
 	}
 	want, userData, err := p.want(ctx, in)
 	if err != nil {

@@ -109,8 +109,12 @@ func groupChanges(have *resource.Group, want resource.GroupSettings, templateID 
 	note("warmup", have.WarmupSeconds == want.WarmupSeconds)
 	note("capacity rebalance", have.CapacityRebalance == want.CapacityRebalance)
 	note("mixed instances policy", sameMix(have.Mixed, want.Mixed))
-	note("launch template", have.TemplateID == templateID && have.TemplateVersion == resource.LatestVersion)
+	note("launch template", launchesFrom(have, templateID))
 	return names
+}
+
+func launchesFrom(group *resource.Group, templateID string) bool {
+	return group.TemplateID == templateID && group.TemplateVersion == resource.LatestVersion
 }
 
 func sameMix(have, want *resource.MixedPolicy) bool {

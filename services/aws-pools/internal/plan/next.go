@@ -151,7 +151,9 @@ func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied ma
 	}
 
 	latest := have.Latest()
-	s.NewVersion = Replacing(latest.Data, want.Template)
+	if !reworded(have, s.Description) {
+		s.NewVersion = Replacing(latest.Data, want.Template)
+	}
 	if latest.Data.UserDataHash != want.Template.UserDataHash {
 		s.NewVersion = append(s.NewVersion, "user data")
 	}
@@ -183,13 +185,24 @@ func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied ma
 	s.add(condition.True(LaunchTemplateReady, "UpToDate", ""))
 }
 
-// prunable keeps the default version, the newest two, and the one that dates an owed roll.
+// reworded reports whether the wanted content was written twice and read back the same.
+// Any difference left is then AWS's own wording, which a third version would not cure.
+func reworded(template *resource.Template, description string) bool {
+	if len(template.Versions) < 2 {
+		return false
+	}
+	previous, latest := template.Versions[len(template.Versions)-2], template.Latest()
+	return previous.Description == description && latest.Description == description && len(Replacing(previous.Data, latest.Data)) == 0
+}
+
+// prunable keeps the default version, the newest two, and the two that date an owed roll.
+// Without the earlier of those, a return to old content would seem to date from its first use.
 func prunable(template *resource.Template, hash string, owed bool) []int64 {
 	const mostPerCall = 200
-	first, dated := firstVersionOf(template, hash)
+	from, to := lastMove(template, hash)
 	var numbers []int64
 	for _, v := range template.Versions[:max(len(template.Versions)-2, 0)] {
-		needed := owed && dated && v.Number == first.Number
+		needed := owed && (v.Number == from.Number || v.Number == to.Number)
 		if v.Number != template.DefaultVersion && !needed && len(numbers) < mostPerCall {
 			numbers = append(numbers, v.Number)
 		}

@@ -38,17 +38,17 @@ func NeedsRefreshes(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) bool {
 	return seen.Group != nil && want.Refresh != nil && (rollOwed(pool, want, seen) || following(pool))
 }
 
-// firstVersionOf returns the version with which the template last moved to hash.
-// Versions made by hand are no such move.
-func firstVersionOf(template *resource.Template, hash string) (first resource.Version, found bool) {
+// lastMove returns the two versions between which the template last moved to hash.
+// Versions made by hand are no such move. One that is not there is zero.
+func lastMove(template *resource.Template, hash string) (from, to resource.Version) {
 	for _, v := range slices.Backward(template.Versions) {
 		if v.Description == description(hash) {
-			first, found = v, true
+			to = v
 		} else if ours(v) {
-			break
+			return v, to
 		}
 	}
-	return first, found
+	return resource.Version{}, to
 }
 
 func (s *Step) planRoll(pool *infrav1.AWSMachinePool, want Wanted, seen Seen, owed bool) {
@@ -93,7 +93,7 @@ func (s *Step) planRefresh(want Wanted, seen Seen) {
 		s.add(condition.False(InstancesReplaced, "InstanceRefreshPending", "the instances are to be replaced %s", why))
 	}
 	// The refresh must launch from the new template, so that has to be seen first.
-	if s.CreateTemplate || len(s.NewVersion) > 0 || seen.Group.TemplateID != seen.Template.ID {
+	if s.CreateTemplate || len(s.NewVersion) > 0 || !launchesFrom(seen.Group, seen.Template.ID) {
 		pending("once the group has the new launch template")
 		return
 	}
@@ -102,7 +102,7 @@ func (s *Step) planRefresh(want Wanted, seen Seen) {
 	if len(seen.Refreshes) > 0 {
 		newest = seen.Refreshes[0]
 	}
-	first, _ := firstVersionOf(seen.Template, want.RollHash)
+	_, first := lastMove(seen.Template, want.RollHash)
 	switch {
 	case newest.ID != "" && !newest.Started.Before(first.Created):
 		s.After[RolledAnnotation] = want.RollHash

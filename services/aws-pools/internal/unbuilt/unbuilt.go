@@ -28,8 +28,8 @@ var inert = []string{"spec.awsLaunchTemplate.name", "spec.awsLaunchTemplate.vers
 // Warnings names each field of the pool that has no effect, or that stops it.
 func Warnings(pool *infrav1.AWSMachinePool) []string {
 	var warnings []string
-	if err := Blocker(pool); err != nil {
-		warnings = append(warnings, err.Error())
+	if problem := Blocker(pool); problem != nil {
+		warnings = append(warnings, problem.Message)
 	}
 	warnings = append(warnings, fields.Warnings(pool, ignored...)...)
 	for _, path := range fields.InUse(pool, inert...) {
@@ -39,14 +39,14 @@ func Warnings(pool *infrav1.AWSMachinePool) []string {
 }
 
 // Blocker returns the problem if the pool asks for something that must not be ignored.
-func Blocker(pool *infrav1.AWSMachinePool) error {
+func Blocker(pool *infrav1.AWSMachinePool) *condition.Problem {
 	paths := fields.InUse(pool, blocking...)
 	if len(paths) == 0 {
 		return nil
 	}
-	return condition.Invalid(reason,
+	return &condition.Problem{Reason: reason, Stalled: true, Message: fmt.Sprintf(
 		"%s: lifecycle hooks and Ignition through S3 are not supported yet, so nothing is made or changed in AWS; remove the field, or leave this pool to Cluster API Provider AWS",
-		strings.Join(paths, ", "))
+		strings.Join(paths, ", "))}
 }
 
 // Kind returns the problem of an AWSManagedMachinePool, AWSFargateProfile or ROSAMachinePool.

@@ -34,7 +34,7 @@ func warnUnbuilt(_ context.Context, request admission.Request) admission.Respons
 type pools struct{}
 
 func (pools) Default(_ context.Context, pool *infrav1.AWSMachinePool) error {
-	admit.Default(pool)
+	admit.SetDefaults(pool)
 	return nil
 }
 
