@@ -3,6 +3,7 @@ package service
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,7 +48,7 @@ func renderCluster(yt *ytv1.Ytsaurus, earlier []*ytv1.Ytsaurus) ([]client.Object
 	if len(found.Errors) > 0 {
 		return nil, nil, found.Errors.ToAggregate()
 	}
-	warnings := append(found.Warnings, unbuilt.Warnings(yt)...)
+	warnings := slices.Concat(found.Warnings, unbuilt.Warnings(yt))
 	if yt.Spec.IsManaged != nil && !*yt.Spec.IsManaged {
 		return nil, append(warnings, "spec.isManaged is false, so nothing is made"), nil
 	}

@@ -53,7 +53,7 @@ var _ = Describe("Admission", Ordered, func() {
 	})
 
 	It("refuses another cell tag", func() {
-		Expect(sandbox.Kubectl(ctx, "", "-n", c.namespace, "patch", "ytsaurus", c.name, "--type=merge", "-p", `{"spec":{"primaryMasters":{"cellTag":2}}}`)).
-			Error().To(MatchError(ContainSubstring("change it back to 1")))
+		_, err := sandbox.Kubectl(ctx, "", "-n", c.namespace, "patch", "ytsaurus", c.name, "--type=merge", "-p", `{"spec":{"primaryMasters":{"cellTag":2}}}`)
+		Expect(err).To(MatchError(ContainSubstring("change it back to 1")))
 	})
 })

@@ -28,7 +28,7 @@ var _ = Describe("A new cluster", func() {
 
 		Eventually(c.status).Should(waiting)
 		Consistently(c.statefulSets).Should(ConsistOf("ms"))
-		Expect(job()).Error().To(MatchError(ContainSubstring("not found")))
+		Expect(c.kubectl("get", "jobs", "-o=name")).To(BeEmpty())
 		first := must(master())
 		Expect(first.Annotations).To(HaveKey("ytsaurus.tech/instance-phase"))
 		c.kubectl("annotate", "pod", "ms-0", kit.HoldAnnotation+"-")

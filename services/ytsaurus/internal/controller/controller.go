@@ -45,8 +45,8 @@ type Options struct {
 	Instance string
 }
 
-// Assigned reports whether a cluster is this operator's.
-func (o Options) Assigned(yt *ytv1.Ytsaurus) bool { return yt.Labels[labelInstance] == o.Instance }
+// assigned reports whether a cluster is this operator's.
+func (o Options) assigned(yt *ytv1.Ytsaurus) bool { return yt.Labels[labelInstance] == o.Instance }
 
 type reconciler struct {
 	*manager.Manager
@@ -70,7 +70,7 @@ func clusterOfPod(_ context.Context, pod client.Object) []reconcile.Request {
 
 func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcile.Result, error) {
 	// The garbage collector does all that deleting takes, and leaves the claims.
-	if yt.DeletionTimestamp != nil || !r.options.Assigned(yt) || yt.Spec.IsManaged != nil && !*yt.Spec.IsManaged {
+	if yt.DeletionTimestamp != nil || !r.options.assigned(yt) || yt.Spec.IsManaged != nil && !*yt.Spec.IsManaged {
 		return reconcile.Result{}, nil
 	}
 	if err := validate.OperatorVersion(yt); err != nil {

@@ -93,7 +93,11 @@ func TestChanges(t *testing.T) {
 			tc.edit(&w.yt.Spec)
 			w.Expect(w.settle()).To(BeEmpty())
 			w.Expect(w.last.Blocked).To(Equal(tc.blocked))
-			w.Expect(w.last.State == ytv1.ClusterStateUpdateBlocked).To(Equal(tc.blocked != ""))
+			state := ytv1.ClusterStateRunning
+			if tc.blocked != "" {
+				state = ytv1.ClusterStateUpdateBlocked
+			}
+			w.Expect(w.last.State).To(Equal(state))
 			w.Expect(w.ConfigMaps["yt-master-config"].Data).To(Equal(config))
 			w.Expect(*w.StatefulSets["ds"].Spec.Replicas).To(BeEquivalentTo(1))
 			w.Expect(*w.StatefulSets["hp"].Spec.Replicas).To(Equal(w.yt.Spec.HTTPProxies[0].InstanceCount))

@@ -76,7 +76,8 @@ func render(part component.Component) (record, error) {
 }
 
 func servedPorts(service *corev1.Service) []corev1.ServicePort {
-	var ports []corev1.ServicePort
+	// Not nil: a null is dropped as the record is applied, and the Service's name with it.
+	ports := []corev1.ServicePort{}
 	for _, port := range service.Spec.Ports {
 		ports = append(ports, corev1.ServicePort{Name: port.Name, Port: port.Port, TargetPort: port.TargetPort})
 	}

@@ -38,7 +38,7 @@ func TestMarshal(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Value{
-		` # `:                    Entity{},
+		"\t#\n":                  Entity{},
 		`[1;-2;3u;1.5;1e3;%inf]`: List{Int(1), Int(-2), Uint(3), Float(1.5), Float(1000), Float(math.Inf(1))},
 		`{a_b.c-d=%true;"x"=y;}`: Map{{"a_b.c-d", Bool(true)}, {"x", String("y")}},
 		`<health=good>sys`:       Attributed{Map{{"health", String("good")}}, String("sys")},
