@@ -68,7 +68,7 @@ func renderPool(pool *infrav1.AWSMachinePool, objects []client.Object) ([]render
 		return nil, nil, err
 	}
 	if unbuilt.Blocker(pool) != nil {
-		return nil, warnings, nil
+		return nil, warnings, nil //nolint:nilerr // Admission lets such a pool in, and the warnings say why it makes nothing.
 	}
 	in, missing := manifests.Inputs(pool, objects)
 	want, unresolved, err := plan.Preview(in)
