@@ -104,6 +104,8 @@ func (s *Sandbox) startControllers(ctx context.Context) error {
 	if err := s.run(ctx, process.Spec{Name: "kube-controller-manager", Path: s.paths["kube-controller-manager"], Args: append([]string{
 		"--service-account-private-key-file", s.state("accounts.key"), "--root-ca-file", s.state("apiserver.crt"),
 		"--flex-volume-plugin-dir", s.state("flex-volumes"),
+		// A claim and a volume that are made together often wait for the binder's next round.
+		"--pvclaimbinder-sync-period", "1s",
 	}, common...)}, nil); err != nil {
 		return err
 	}
