@@ -88,6 +88,7 @@ rules:
   - datasets
   - thinruntimes
   verbs:
+  - delete
   - get
   - list
   - patch

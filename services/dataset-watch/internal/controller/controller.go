@@ -19,7 +19,9 @@ import (
 	"quintet.dev/shared/manager"
 )
 
-// +kubebuilder:rbac:groups=data.fluid.io,resources=datasets;thinruntimes,verbs=get;list;watch;patch
+// Nothing deletes a Dataset or a runtime, but a cluster may let only those who could set their owners.
+//
+// +kubebuilder:rbac:groups=data.fluid.io,resources=datasets;thinruntimes,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups=data.fluid.io,resources=thinruntimes/finalizers,verbs=update
 // +kubebuilder:rbac:groups=data.fluid.io,resources=thinruntimeprofiles;dataloads;dataprocesses;datamigrates;databackups,verbs=list;watch
 // +kubebuilder:rbac:groups=data.fluid.io,resources=datasets/status;thinruntimes/status;dataloads/status;dataprocesses/status;datamigrates/status;databackups/status,verbs=update

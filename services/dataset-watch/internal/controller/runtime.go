@@ -74,7 +74,7 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	}
 	dataset := scope.New(r.client, in.Dataset)
 	if failure := r.bind(ctx, s, dataset, seen, next); failure != nil {
-		return s.Report(ctx, failure)
+		err = failure
 	}
 	if err == nil {
 		err = r.apply(ctx, seen, next)

@@ -16,6 +16,10 @@ const (
 	csiDriver     = "fuse.csi.fluid.io"
 	storageClass  = "fluid"
 	attributePath = "fluid_path"
+
+	// annotationOffered is put on a claim that has not taken its waiting volume. Kubernetes
+	// often misses a volume as new as its claim, and looks again after 15 s or when the claim changes.
+	annotationOffered = "quintet.dev/offered-volume"
 )
 
 // target is where the FUSE pods mount. An existing volume decides, since its path
@@ -65,6 +69,9 @@ func (b *builder) planVolume() {
 		wantVolume.Spec.AccessModes, wantVolume.Spec.Capacity = claim.Spec.AccessModes, claim.Spec.Resources.Requests
 		// A claim that has lost its volume takes only one that has its UID.
 		wantVolume.Spec.ClaimRef.UID = claim.UID
+		if offered := offeredVolume(volume, claim); offered != "" {
+			wantClaim.Annotations[annotationOffered] = offered
+		}
 	}
 	if volume == nil || volume.DeletionTimestamp == nil {
 		b.plan.Volume = append(b.plan.Volume, apply.Object{Object: wantVolume, Keep: []string{"spec.claimRef", "spec.csi", "spec.nodeAffinity"}})
@@ -72,6 +79,15 @@ func (b *builder) planVolume() {
 	if claim == nil || claim.DeletionTimestamp == nil {
 		b.plan.Volume = append(b.plan.Volume, apply.Object{Object: wantClaim, Keep: []string{"spec"}})
 	}
+}
+
+// offeredVolume returns the value of annotationOffered.
+func offeredVolume(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) string {
+	if volume != nil && (volume.Status.Phase == corev1.VolumeAvailable && claim.Status.Phase == corev1.ClaimPending ||
+		volume.Status.Phase == corev1.VolumeBound && claim.Status.Phase == corev1.ClaimLost) {
+		return string(volume.UID)
+	}
+	return claim.Annotations[annotationOffered]
 }
 
 func replacing() error {
