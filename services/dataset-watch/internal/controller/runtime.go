@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,6 +19,7 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/services/dataset-watch/internal/unbuilt"
 	"quintet.dev/services/dataset-watch/watch"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
@@ -98,23 +100,43 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 }
 
 // bind ties the runtime to its Dataset. next is nil if the inputs have a problem; then
-// nothing is about to be made, and only the owner is recorded.
+// nothing is about to be made, and the runtime needs no finalizer.
 func (r *runtimeReconciler) bind(ctx context.Context, s, dataset *scope.Scope, seen *plan.Observed, next *plan.Plan) error {
-	err := s.Patch(ctx, func() {
-		seen.Runtime.OwnerReferences = seen.RuntimeOwners()
+	owners, err := r.owners(ctx, seen)
+	if err != nil {
+		return err
+	}
+	err = s.Patch(ctx, func() {
+		seen.Runtime.OwnerReferences = owners
 		if next != nil {
 			controllerutil.AddFinalizer(seen.Runtime, plan.RuntimeFinalizer)
 			metav1.SetMetaDataLabel(&seen.Runtime.ObjectMeta, plan.LabelDatasetID, next.ID)
 		}
 	})
-	if err != nil || next == nil || seen.Dataset.DeletionTimestamp != nil {
+	if err != nil || seen.Dataset.DeletionTimestamp != nil {
 		return err
 	}
 	return dataset.Patch(ctx, func() {
 		controllerutil.AddFinalizer(seen.Dataset, plan.DatasetFinalizer)
-		metav1.SetMetaDataLabel(&seen.Dataset.ObjectMeta, plan.LabelDatasetID, next.ID)
-		seen.Dataset.OwnerReferences = seen.DatasetOwners(seen.SourceClaim)
+		if next != nil {
+			metav1.SetMetaDataLabel(&seen.Dataset.ObjectMeta, plan.LabelDatasetID, next.ID)
+			seen.Dataset.OwnerReferences = seen.DatasetOwners(seen.SourceClaim)
+		}
 	})
+}
+
+// owners asks the API server before it adds the Dataset. Deleting that with
+// --cascade=orphan removes the reference, and putting it back would delete the runtime.
+func (r *runtimeReconciler) owners(ctx context.Context, seen *plan.Observed) ([]metav1.OwnerReference, error) {
+	owners := seen.RuntimeOwners()
+	if equality.Semantic.DeepEqual(owners, seen.Runtime.OwnerReferences) {
+		return owners, nil
+	}
+	live, err := observe.Get[fluid.Dataset](ctx, r.observer.Live, seen.Key)
+	if live == nil || live.UID != seen.Dataset.UID || live.DeletionTimestamp != nil {
+		return seen.Runtime.OwnerReferences, err
+	}
+	return owners, nil
 }
 
 func (r *runtimeReconciler) apply(ctx context.Context, seen *plan.Observed, next *plan.Plan) error {
@@ -171,7 +193,7 @@ func reportOnDataset(ctx context.Context, runtime, s *scope.Scope, dataset *flui
 	if dataset.DeletionTimestamp != nil || plan.IsReference(dataset) {
 		return nil
 	}
-	s.SetConditions(condition.True(condition.Ready, plan.ReasonDatasetReady, "PersistentVolumeClaim %s is bound", dataset.Name))
+	s.SetConditions(condition.True(condition.Ready, plan.ReasonDatasetReady, "PersistentVolumeClaim %s is bound. %s", dataset.Name, unbuilt.NodePlugin))
 	if problem := condition.AsProblem(outcome); problem != nil && problem.Stalled && dataset.Status.Phase != fluid.DatasetBound {
 		s.SetConditions(condition.True(conditionNotReady, "DatasetFailedToSetup", "%s", problem.Message))
 	} else {

@@ -18,7 +18,8 @@ const (
 	attributePath = "fluid_path"
 
 	// annotationOffered is put on a claim that has not taken its waiting volume. Kubernetes
-	// often misses a volume as new as its claim, and looks again after 15 s or when the claim changes.
+	// often drops a binding halfway, after a conflict with itself, and tries again only
+	// after 15 s or when the claim changes.
 	annotationOffered = "quintet.dev/offered-volume"
 )
 
@@ -83,9 +84,9 @@ func (b *builder) planVolume() {
 
 // offeredVolume returns the value of annotationOffered.
 func offeredVolume(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) string {
-	if volume != nil && (volume.Status.Phase == corev1.VolumeAvailable && claim.Status.Phase == corev1.ClaimPending ||
-		volume.Status.Phase == corev1.VolumeBound && claim.Status.Phase == corev1.ClaimLost) {
-		return string(volume.UID)
+	if volume != nil && claim.Status.Phase != corev1.ClaimBound &&
+		(volume.Status.Phase == corev1.VolumeAvailable || volume.Status.Phase == corev1.VolumeBound) {
+		return fmt.Sprintf("%s/%s", volume.UID, volume.Status.Phase)
 	}
 	return claim.Annotations[annotationOffered]
 }
