@@ -261,8 +261,14 @@ func TestEveryLengthOfNameIsValid(t *testing.T) {
 			g.Expect(metav1validation.ValidateLabels(next.fuse.Spec.NodeSelector, nil)).To(BeEmpty())
 			g.Expect(validation.IsDNS1123Label(next.fuse.Spec.Volumes[2].Name)).To(BeEmpty())
 			g.Expect(validation.IsValidLabelValue(wanted[*appsv1.StatefulSet](next).Name + "-0123456789")).To(BeEmpty())
-			g.Expect(next.ID == datasetUID).To(Equal(namespace+1+length >= 63))
-			g.Expect(next.fuse.Spec.NodeSelector["fluid.io/f-"+datasetUID] != "").To(Equal(len("fluid.io/f-")+namespace+1+length >= 63))
+			key := func(prefix string) string {
+				if plain := prefix + seen.Key.Namespace + "-" + seen.Key.Name; len(plain) < 63 {
+					return plain
+				}
+				return prefix + datasetUID
+			}
+			g.Expect(next.ID).To(Equal(key("")))
+			g.Expect(next.fuse.Spec.NodeSelector).To(HaveKey(key("fluid.io/f-")))
 		}
 	}
 }
