@@ -721,8 +721,8 @@ spec:
                     an operation.
                   properties:
                     lastProbeTime:
-                      description: LastProbeTime is when the status, reason or message
-                        last changed.
+                      description: LastProbeTime is no earlier than lastTransitionTime.
+                        It is not renewed while nothing changes.
                       format: date-time
                       type: string
                     lastTransitionTime:

@@ -335,8 +335,8 @@ spec:
                       format: date-time
                       type: string
                     lastUpdateTime:
-                      description: LastUpdateTime is when the status, reason or message
-                        last changed.
+                      description: LastUpdateTime is no earlier than lastTransitionTime.
+                        It is not renewed while nothing changes.
                       format: date-time
                       type: string
                     message:

@@ -19,7 +19,7 @@ type Condition struct {
 	// Message is the cause, for a person.
 	Message string `json:"message,omitempty"`
 
-	// LastProbeTime is when the status, reason or message last changed.
+	// LastProbeTime is no earlier than lastTransitionTime. It is not renewed while nothing changes.
 	LastProbeTime metav1.Time `json:"lastProbeTime,omitempty,omitzero"`
 
 	// LastTransitionTime is when the status last changed.
@@ -40,7 +40,7 @@ type DatasetCondition struct {
 	// Message is the cause, for a person.
 	Message string `json:"message,omitempty"`
 
-	// LastUpdateTime is when the status, reason or message last changed.
+	// LastUpdateTime is no earlier than lastTransitionTime. It is not renewed while nothing changes.
 	LastUpdateTime metav1.Time `json:"lastUpdateTime,omitempty,omitzero"`
 
 	// LastTransitionTime is when the status last changed.
@@ -66,7 +66,7 @@ func toStandard(conditions []Condition) []metav1.Condition {
 }
 
 // fromStandard never returns nil, because some schemas require the list.
-// An unchanged condition is kept whole, so that it causes no write.
+// It reads no clock and keeps an unchanged condition's times, so a repeat causes no write.
 func fromStandard(conditions []metav1.Condition, old []Condition) []Condition {
 	out := make([]Condition, 0, len(conditions))
 	for _, c := range conditions {
@@ -79,13 +79,8 @@ func fromStandard(conditions []metav1.Condition, old []Condition) []Condition {
 			LastTransitionTime: c.LastTransitionTime,
 		}
 		for _, was := range old {
-			if was.Type != next.Type || was.Status != next.Status {
-				continue
-			}
-			if was.Reason == next.Reason && was.Message == next.Message {
+			if was.Type == next.Type && was.Status == next.Status && was.Reason == next.Reason && was.Message == next.Message {
 				next.LastProbeTime = was.LastProbeTime
-			} else {
-				next.LastProbeTime = metav1.Now().Rfc3339Copy()
 			}
 		}
 		out = append(out, next)

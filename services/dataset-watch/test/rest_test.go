@@ -6,6 +6,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
 )
 
 var _ = Describe("The service", func() {
@@ -15,6 +17,8 @@ var _ = Describe("The service", func() {
 		apply(manifest("Dataset", "d", spec), manifest("ThinRuntime", "d", `{profileName: `+ns+`, replicas: 1, worker: {enabled: true, image: w},
 			tieredstore: {levels: [{mediumtype: MEM, path: /cache, volumeType: emptyDir}]},
 			fuse: {ports: [{containerPort: 80}], resources: {limits: {cpu: "0.5"}}, readinessProbe: {tcpSocket: {port: 80}}, options: {a: b, c: ""}}}`))
+		apply(manifest("Dataset", "stuck", oneMount), manifest("ThinRuntime", "stuck", "{profileName: absent}"), manifest("Dataset", "alone", oneMount))
+		eventually[fluid.Dataset]("stuck").Should(beBlocked("ProfileNotFound", "absent"))
 		awaitBound("d")
 		stage("d", "node-1")
 		Eventually(func() int {
