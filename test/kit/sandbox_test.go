@@ -32,7 +32,7 @@ func TestSandbox(t *testing.T) {
 {apiVersion: v1, kind: Pod, metadata: {name: free}, spec: {containers: [{name: a, image: a}]}}`)).To(Succeed())
 	g.Eventually(pod).WithArguments("free").Should(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("Started", HaveValue(BeTrue())))))
 	g.Consistently(pod, time.Second).WithArguments("held").Should(HaveField("Status.Phase", corev1.PodPending))
-	g.Expect(s.Kubectl(ctx, "", "annotate", "pod", "held", HoldAnnotation+"-")).Error().NotTo(HaveOccurred())
+	g.Expect(s.Kubectl(ctx, "", "annotate", "pod", "held", HoldAnnotation+"-")).To(ContainSubstring("annotated"))
 	g.Eventually(pod).WithArguments("held").Should(HaveField("Status.Phase", corev1.PodRunning))
 
 	t.Log("Gitea runs, whoever we are, and takes its token")

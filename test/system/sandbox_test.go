@@ -138,7 +138,7 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 	})
 
 	It("takes away what the examples made when they are deleted", func(ctx context.Context) {
-		Expect(sandbox.Kubectl(ctx, "", "delete", "--recursive", "--filename", "deploy/examples", "--ignore-not-found", "--timeout=3m")).Error().NotTo(HaveOccurred())
+		Expect(sandbox.Kubectl(ctx, "", "delete", "--recursive", "--filename", "deploy/examples", "--ignore-not-found", "--timeout=3m")).To(ContainSubstring("deleted"))
 		for _, service := range programs.Services {
 			for _, object := range rendered(ctx, service) {
 				Eventually(cluster.Get).WithArguments(ctx, client.ObjectKeyFromObject(object), object).Should(MatchError(apierrors.IsNotFound, "not found"))

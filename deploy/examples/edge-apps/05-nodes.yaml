@@ -1,4 +1,4 @@
-# One simulated node for each of the example's pools.
+# One simulated node for each pool. In a real cluster, leave this file out and label your own nodes.
 apiVersion: v1
 kind: Node
 metadata:
