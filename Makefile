@@ -39,6 +39,13 @@ ifeq ($(MODULE),$(WORKSPACE))
 endif
 	@$(call each,go test -count=1 -timeout 20m $(TESTFLAGS) ./...)
 
+.PHONY: prove
+prove: ## Try every fault point of the proof kit; SERVICES, POINTS and SEED pick some
+	@failed=; for service in $(SERVICES); do \
+		QUINTET_POINTS='$(or $(POINTS),.)' QUINTET_SEED='$(SEED)' go test -C services/$$service/test/proof \
+			-count=1 -timeout 2h $(if $(POINTS),-run TestScenarios) $(TESTFLAGS) || failed="$$failed $$service"; done; \
+	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
+
 test-race: ## Run the tests with the race detector, which compiles everything again
 	@$(call each,CGO_ENABLED=1 go test -race -count=1 -timeout 40m $(TESTFLAGS) ./...)
 

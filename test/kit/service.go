@@ -64,14 +64,12 @@ func (s *Sandbox) StartService(ctx context.Context, service string, args ...stri
 	if err != nil {
 		return err
 	}
-	spec := process.Spec{Name: service, Path: s.paths[service], Args: append([]string{
+	path, env := s.Command(service)
+	spec := process.Spec{Name: service, Path: path, Env: env, Args: append([]string{
 		"--kubeconfig", kubeconfig, "--service-namespace", Namespace, "--leader-elect",
 		"--webhook-host", "127.0.0.1", "--webhook-port", ports[0],
 		"--health-probe-bind-address", loopback(ports[1]), "--metrics-bind-address", loopback(ports[2]),
 	}, args...)}
-	if env := recipes[service].env; env != nil {
-		spec.Env = env(s)
-	}
 	return s.run(ctx, spec, answers(probe, "http://"+loopback(ports[1])+"/readyz"))
 }
 
@@ -105,4 +103,12 @@ func (s *Sandbox) ServiceKubeconfig(ctx context.Context, service string) (string
 		err := s.client.SubResource("token").Create(ctx, account, request)
 		return request.Status.Token, err
 	})
+}
+
+// Command returns a service's program and its environment, for a caller that runs it itself.
+func (s *Sandbox) Command(service string) (path string, env []string) {
+	if recipe := recipes[service]; recipe.env != nil {
+		env = recipe.env(s)
+	}
+	return s.paths[service], env
 }

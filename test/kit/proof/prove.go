@@ -1,0 +1,188 @@
+package proof
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// point is one run with one fault.
+type point struct {
+	name string
+	try  func(*Run) error
+}
+
+// checks are in the order in which they start: those that mostly wait go first.
+var checks = []struct {
+	name   string
+	points func(*bench) []point
+	// sample is how many of its points make test tries.
+	sample int
+}{
+	{"deadline", deadlines, 1},
+	{"failover", failovers, 1},
+	{"rest", rests, 1},
+	{"stale", staleReads, 1},
+	{"refusals", refusals, 1},
+	{"crash", crashes, 2},
+	{"lost-reply", lostReplies, 1},
+	{"drift", drifts, 1},
+	{"history", histories, 1},
+	{"isolation", isolations, 1},
+}
+
+// parallel is how many runs share the control plane. A run mostly waits.
+const parallel = 4
+
+// selection says which points to try.
+type selection struct {
+	seed uint64
+	// only matches "SCENARIO/CHECK/POINT". Without it a sample is tried.
+	only *regexp.Regexp
+}
+
+// report is the outcome of one or more scenarios.
+type report struct {
+	// missed counts the points whose fault never struck, as when a run needs fewer writes.
+	points, missed int
+	failures       []string
+}
+
+// Test proves the scenarios, and prints a summary. It tries a seeded sample of the fault points,
+// or those that the pattern in QUINTET_POINTS matches. QUINTET_SEED sets the seed.
+func Test(t *testing.T, subject Subject, scenarios ...Scenario) {
+	t.Helper()
+	chosen := selection{seed: 1}
+	var err error
+	if text := os.Getenv("QUINTET_SEED"); text != "" {
+		if chosen.seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			t.Fatalf("QUINTET_SEED: %v", err)
+		}
+	}
+	if text := os.Getenv("QUINTET_POINTS"); text != "" {
+		if chosen.only, err = regexp.Compile(text); err != nil {
+			t.Fatalf("QUINTET_POINTS: %v", err)
+		}
+	}
+
+	var total report
+	start := time.Now()
+	for _, scenario := range scenarios {
+		outcome := prove(t.Context(), subject, scenario, chosen, t.Logf)
+		total.points, total.missed = total.points+outcome.points, total.missed+outcome.missed
+		total.failures = append(total.failures, outcome.failures...)
+	}
+	for _, failure := range total.failures {
+		t.Error(failure)
+	}
+	if total.points == 0 && len(total.failures) == 0 {
+		t.Errorf("no fault point matches %q", chosen.only)
+	}
+	fmt.Printf("proof of %s: %d scenarios, %d fault points (%d not reached), %d failures, seed %d, %.0f s\n",
+		subject.Service, len(scenarios), total.points, total.missed, len(total.failures), chosen.seed, time.Since(start).Seconds())
+}
+
+func prove(ctx context.Context, subject Subject, scenario Scenario, chosen selection, logf func(string, ...any)) report {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	b, err := newBench(ctx, subject, scenario, chosen.seed)
+	if err != nil {
+		return report{failures: []string{err.Error()}}
+	}
+	if _, failure := b.try(ctx, point{name: scenario.Name + "/clean", try: (*Run).record}); failure != "" {
+		return report{failures: []string{failure}}
+	}
+	if path := os.Getenv("QUINTET_STATES"); path != "" {
+		b.dump(path, logf)
+	}
+
+	var outcome report
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for _, p := range b.choose(chosen) {
+		group.Go(func() error {
+			start := time.Now()
+			struck, failure := b.try(ctx, p)
+			logf("%s: failed=%t, %.1f s", p.name, failure != "", time.Since(start).Seconds())
+			mu.Lock()
+			defer mu.Unlock()
+			outcome.points++
+			if failure != "" {
+				outcome.failures = append(outcome.failures, failure)
+			} else if !struck {
+				outcome.missed++
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return outcome
+}
+
+// unsafeInName matches what a shell or make would not pass on as it is.
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+func (b *bench) choose(chosen selection) []point {
+	random := rand.New(rand.NewPCG(chosen.seed, 0))
+	var all []point
+	for _, check := range checks {
+		points := check.points(b)
+		for i, p := range points {
+			points[i].name = b.scenario.Name + "/" + check.name + "/" + strings.Trim(unsafeInName.ReplaceAllString(p.name, "-"), "-")
+		}
+		if chosen.only != nil {
+			points = slices.DeleteFunc(points, func(p point) bool { return !chosen.only.MatchString(p.name) })
+		} else {
+			random.Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
+			points = points[:min(len(points), check.sample)]
+		}
+		all = append(all, points...)
+	}
+	return all
+}
+
+// try runs one point, and returns the text of its failure, if it fails.
+func (b *bench) try(ctx context.Context, p point) (struck bool, failure string) {
+	r, err := b.newRun(ctx)
+	if err != nil {
+		return false, err.Error()
+	}
+	defer r.close()
+	if err = p.try(r); err == nil {
+		err = r.trouble()
+	}
+	if err == nil {
+		return r.struckAt() != "", ""
+	}
+	return true, fmt.Sprintf("%s failed with seed %d (%s is %s)\n  fault: %s\n  %v\n  %s\n  replay: make prove SERVICES=%s SEED=%d POINTS='^%s\\z'",
+		p.name, b.seed, placeholder, r.Prefix, cmp.Or(r.struckAt(), "none"), err, r.log(), b.Service, b.seed, p.name)
+}
+
+// dump writes the clean run's states and writes to a file, for whoever writes a scenario's patterns.
+func (b *bench) dump(path string, logf func(string, ...any)) {
+	var text strings.Builder
+	for i, recorded := range b.states {
+		fmt.Fprintf(&text, "== %s, step %d\n", b.scenario.Name, i+1)
+		for _, write := range b.writes() {
+			if write.step == i {
+				fmt.Fprintf(&text, "write %d: %s\n", write.number, write.name)
+			}
+		}
+		text.WriteString(strings.Join(recorded.all(), "\n") + "\n")
+	}
+	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
+		logf("QUINTET_STATES: %v", err)
+	}
+}
