@@ -88,6 +88,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 	for name, text := range map[string]string{
 		"CRLF":                 strings.ReplaceAll(both, "\n", "\r\n"),
+		"CR":                   strings.ReplaceAll(both, "\n", "\r"),
 		"a byte-order mark":    "\ufeff" + both,
 		"UTF-16":               utf16,
 		"empty documents":      "---\n# nothing\n---\n" + pool + "--- # next\n---\n" + daemon + "---",

@@ -136,9 +136,10 @@ func split(text []byte) []part {
 	}
 	parts := []part{{line: 1}}
 	number := 0
-	for line := range bytes.Lines(text) {
+	// To YAML a lone carriage return ends a line too.
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		number++
-		if rest, ok := bytes.CutPrefix(line, []byte("---")); ok && (len(rest) == 0 || strings.ContainsRune(" \t\r\n", rune(rest[0]))) {
+		if rest, ok := strings.CutPrefix(line, "---"); ok && (len(rest) == 0 || strings.ContainsRune(" \t\n", rune(rest[0]))) {
 			parts = append(parts, part{line: number})
 		}
 		last := &parts[len(parts)-1]
