@@ -6,18 +6,29 @@ SERVICES ?= $(ALL_SERVICES)
 WORKSPACE := api shared deploy test/kit $(addprefix services/,$(ALL_SERVICES)) cli test/system
 MODULE ?= $(WORKSPACE)
 
+# What images, dist and install ship; docs/install.md explains each.
+PLUGIN ?= kubectl-quintet
+VERSION ?= v0.0.0-devel
+REGISTRY ?=
+BASE_IMAGE ?=
+PLATFORMS ?= linux/amd64,linux/arm64
+DIST_PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
+DIST ?= dist
+PREFIX ?= $(HOME)/.local
+
 # Every build uses the same flags, so that one build cache serves them all.
 export CGO_ENABLED := 0
 export GOFLAGS := $(strip $(filter-out -trimpath -buildvcs=%,$(shell go env GOFLAGS)) -trimpath -buildvcs=false)
 
 PREPARE := go run -C test/kit ./cmd/prepare
+RELEASE = bin/release -version "$(VERSION)" -registry "$(REGISTRY)" -out "$(DIST)"
 
 # $(call each,COMMAND) runs COMMAND in each module, and fails at the end if any run did.
 each = failed=; for module in $(MODULE); do echo "== $$module"; (cd $$module && $(1)) || failed="$$failed $$module"; done; \
 	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
 
 .DEFAULT_GOAL := help
-.PHONY: help run stop build test test-race lint generate tidy check-generated
+.PHONY: help run stop dev build install images dist test test-race lint generate tidy check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -30,8 +41,23 @@ stop: ## Stop the sandbox
 	@if [ -d .sandbox/run ] && [ ! -x bin/sandbox ]; then $(PREPARE) sandbox; fi
 	@if [ -d .sandbox/run ]; then bin/sandbox stop; else echo "No sandbox is running."; fi
 
+dev: ## Run Tilt against the sandbox, whatever your current context is
+	@tilt=$$($(PREPARE) -print tilt) && KUBECONFIG="$(CURDIR)/.sandbox/kubeconfig" "$$tilt" up -- $(SERVICES)
+
 build: ## Write the services and kubectl-quintet to bin/
-	@$(PREPARE) $(SERVICES) kubectl-quintet
+	@$(PREPARE) $(SERVICES) $(PLUGIN)
+
+install: build ## Copy them to PREFIX/bin (default: ~/.local/bin)
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install $(addprefix bin/,$(SERVICES) $(PLUGIN)) "$(DESTDIR)$(PREFIX)/bin"
+
+images: ## Build an image per service into dist/images, or push it to REGISTRY
+	@ko=$$($(PREPARE) -print ko) && $(PREPARE) release && \
+	$(RELEASE) -tool "$$ko" -base "$(BASE_IMAGE)" -platforms "$(PLATFORMS)" images $(SERVICES)
+
+dist: ## Write archives, packaged charts and their checksums to dist/
+	@helm=$$($(PREPARE) -print helm) && $(PREPARE) release && \
+	$(RELEASE) -tool "$$helm" -platforms "$(DIST_PLATFORMS)" dist $(SERVICES) $(PLUGIN)
 
 test: ## Run the tests; MODULE=services/edge-apps picks one module
 ifeq ($(MODULE),$(WORKSPACE))
@@ -49,16 +75,17 @@ prove: ## Try every fault point of the proof kit; SERVICES, POINTS and SEED pick
 test-race: ## Run the tests with the race detector, which compiles everything again
 	@$(call each,CGO_ENABLED=1 go test -race -count=1 -timeout 40m $(TESTFLAGS) ./...)
 
-lint: ## Run go vet and golangci-lint; MODULE picks one module
+lint: ## Run go vet, golangci-lint and actionlint; MODULE picks one module
+	@actionlint=$$($(PREPARE) -print actionlint) && "$$actionlint" .github/workflows/*.yaml
 	@linter=$$($(PREPARE) -print golangci-lint) || exit 1; export GOWORK=off; \
 	$(call each,go vet ./... && "$$linter" run --config "$(CURDIR)/.golangci.yml" ./...)
 ifeq ($(MODULE),$(WORKSPACE))
 	@$(MAKE) --no-print-directory lint MODULE=tools
 endif
 
-generate: ## Write deep copies, CRDs, RBAC and webhook configurations from the Go source
+generate: ## Write deep copies, CRDs, charts, kustomize bases and CI workflows from the Go source
 	@GOWORK=off go build -C tools -o ../bin/tools/generate ./generate
-	@bin/tools/generate $(SERVICES)
+	@helm=$$($(PREPARE) -print helm) && bin/tools/generate -helm "$$helm" $(SERVICES)
 
 tidy: ## Tidy every go.mod, and keep their versions equal
 	@go work sync
@@ -66,5 +93,5 @@ tidy: ## Tidy every go.mod, and keep their versions equal
 
 check-generated: ## Fail if `make generate tidy` changes anything
 	@state() { git status --porcelain; git diff; }; before=$$(state); \
-	rm -f deploy/crds/*.yaml; $(MAKE) --no-print-directory generate tidy SERVICES="$(ALL_SERVICES)" || exit 1; \
+	rm -rf deploy/crds deploy/charts deploy/kustomize .github/workflows/ci-*.yaml; $(MAKE) --no-print-directory generate tidy SERVICES="$(ALL_SERVICES)" || exit 1; \
 	if [ "$$before" != "$$(state)" ]; then git status --short; echo "Generated files were out of date: commit the changes above." >&2; exit 1; fi

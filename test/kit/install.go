@@ -55,7 +55,7 @@ func (s *Sandbox) manifestsOf(ctx context.Context, service string) ([]manifest, 
 		}
 		paths = append(paths, others)
 	}
-	base := "deploy/kustomize/" + service
+	base := "deploy/kustomize/" + service + "/controller"
 	objects, err := s.read(append(paths, base+"/rbac.yaml", base+"/webhooks.yaml")...)
 	if err != nil {
 		return nil, err

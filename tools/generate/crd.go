@@ -1,13 +1,21 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	"sigs.k8s.io/controller-tools/pkg/genall"
+	"sigs.k8s.io/yaml"
 )
+
+// keepAnnotations tell Helm, Flux and Argo CD to leave an object when they uninstall.
+var keepAnnotations = map[string]string{
+	"helm.sh/resource-policy":           "keep",
+	"kustomize.toolkit.fluxcd.io/prune": "disabled",
+	"argocd.argoproj.io/sync-options":   "Delete=false,Prune=false,ServerSideApply=true",
+}
 
 // crdGenerator is controller-gen's, less the descriptions of embedded
 // Kubernetes types. With those the Ytsaurus CRD is larger than etcd accepts.
@@ -51,16 +59,36 @@ func (g *crdGenerator) Generate(ctx *genall.GenerationContext) error {
 		definition := parser.CustomResourceDefinitions[kind]
 		crd.FixTopLevelMetadata(definition)
 		g.complete(&definition)
-		path := fmt.Sprintf("deploy/crds/%s_%s.yaml", kind.Group, definition.Spec.Names.Plural)
-		if err := writeManifests(path, &definition); err != nil {
+		g.service.crds = append(g.service.crds, &definition)
+		if err := writeCRD(&definition); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func crdFile(definition *apiextensionsv1.CustomResourceDefinition) string {
+	return definition.Spec.Group + "_" + definition.Spec.Names.Plural
+}
+
+func writeCRD(definition *apiextensionsv1.CustomResourceDefinition) error {
+	encoded, err := manifestJSON(definition)
+	if err != nil {
+		return err
+	}
+	document, err := yaml.JSONToYAML(encoded)
+	if err != nil {
+		return err
+	}
+	return writeFile("deploy/crds/"+crdFile(definition)+".yaml", append([]byte(header+"---\n"), document...))
+}
+
 // complete adds what no marker can say.
 func (g *crdGenerator) complete(definition *apiextensionsv1.CustomResourceDefinition) {
+	// Deleting a CRD deletes users' objects, so no installer may.
+	for key, value := range keepAnnotations {
+		metav1.SetMetaDataAnnotation(&definition.ObjectMeta, key, value)
+	}
 	served := 0
 	for _, version := range definition.Spec.Versions {
 		if version.Served {
@@ -74,7 +102,6 @@ func (g *crdGenerator) complete(definition *apiextensionsv1.CustomResourceDefini
 	if served < 2 {
 		return
 	}
-	g.service.converted = append(g.service.converted, definition.Name)
 	definition.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
 		Strategy: apiextensionsv1.WebhookConverter,
 		Webhook: &apiextensionsv1.WebhookConversion{

@@ -1,34 +1,43 @@
-// Command generate writes what is derived from the Go types and markers of the
-// services named as arguments: deep copies, CRDs, RBAC and webhook
-// configurations. It runs from the root of the repository.
+// Command generate writes what is derived from the Go types and markers of the services
+// named as arguments: deep copies, CRDs, a Helm chart and a kustomize base. It also writes
+// the modules' CI workflows. It runs from the root of the repository.
 package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-tools/pkg/deepcopy"
 	"sigs.k8s.io/controller-tools/pkg/genall"
 )
 
-// namespace is where the shipped manifests put every service.
+// namespace is where the kustomize bases put every service.
 const namespace = "quintet-system"
-
-// apiFolders holds each service's folder under api/.
-var apiFolders = map[string]string{
-	"aws-pools":     "infrastructure",
-	"dataset-watch": "fluid",
-	"edge-apps":     "openyurt",
-	"workspace-ops": "workspace",
-	"ytsaurus":      "ytsaurus",
-}
 
 // service is one service, and what the generators have found for it so far.
 type service struct {
 	name string
-	// converted names the CRDs whose versions its webhook converts.
-	converted []string
+	// api is its folder under api/.
+	api string
+	// everywhere lists the namespaced resources that it uses beyond those of --namespace.
+	everywhere []string
+
+	crds  []*apiextensionsv1.CustomResourceDefinition
+	rules rules
+	// webhooks are by the kind of their configuration. A validating one's fields are a subset.
+	webhooks map[string][]admissionv1.MutatingWebhook
+}
+
+var services = map[string]service{
+	"aws-pools":     {api: "infrastructure"},
+	"dataset-watch": {api: "fluid"},
+	"edge-apps":     {api: "openyurt"},
+	"workspace-ops": {api: "workspace", everywhere: []string{"environments"}},
+	"ytsaurus":      {api: "ytsaurus"},
 }
 
 // objectName is the name of its ServiceAccount, roles and webhook configurations.
@@ -36,29 +45,37 @@ func (s *service) objectName() string { return "quintet-" + s.name }
 
 func (s *service) webhookService() string { return s.objectName() + "-webhook" }
 
-func (s *service) file(name string) string { return "deploy/kustomize/" + s.name + "/" + name }
-
 func main() {
-	for _, name := range os.Args[1:] {
-		if err := generate(&service{name: name}); err != nil {
-			fmt.Fprintf(os.Stderr, "generate: %s: %v\n", name, err)
-			os.Exit(1)
+	helm := flag.String("helm", "helm", "the `program` that renders a chart into a kustomize base")
+	flag.Parse()
+	err := writeWorkflows()
+	for _, name := range flag.Args() {
+		if err == nil {
+			err = generate(name, *helm)
 		}
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "generate:", err)
+		os.Exit(1)
 	}
 }
 
-func generate(s *service) error {
-	folder, ok := apiFolders[s.name]
+func generate(name, helm string) error {
+	s, ok := services[name]
 	if !ok {
-		return errors.New("no such service")
+		return errors.New("there is no service " + name)
 	}
-	if err := run("./api/"+folder+"/...", deepcopy.Generator{}, &crdGenerator{service: s}); err != nil {
+	s.name = name
+	if err := run("./api/"+s.api+"/...", deepcopy.Generator{}, &crdGenerator{service: &s}); err != nil {
 		return err
 	}
-	if _, err := os.Stat("services/" + s.name + "/main.go"); err != nil {
-		return nil
+	if err := run("./services/"+name+"/...", deepcopy.Generator{}, &webhookGenerator{service: &s}, &rbacGenerator{service: &s}); err != nil {
+		return err
 	}
-	return run("./services/"+s.name+"/...", deepcopy.Generator{}, &webhookGenerator{service: s}, &rbacGenerator{service: s})
+	if err := writeChart(&s); err != nil {
+		return err
+	}
+	return writeBase(&s, helm)
 }
 
 func run(pattern string, generators ...genall.Generator) error {
@@ -70,7 +87,7 @@ func run(pattern string, generators ...genall.Generator) error {
 	if err != nil {
 		return err
 	}
-	runtime.OutputRules.Default = genall.OutputArtifacts{}
+	runtime.OutputRules.Default = besideSource{}
 	if runtime.Run() {
 		return fmt.Errorf("the packages in %s have the errors above", pattern)
 	}

@@ -28,6 +28,7 @@ var goTools = map[string]goProgram{
 var binaries = func() map[string]goProgram {
 	all := map[string]goProgram{
 		"kubectl-quintet": {"cli", "cmd/kubectl-quintet"},
+		"release":         {"deploy", "cmd/release"},
 		"sandbox":         {"test/system", "cmd/sandbox"},
 		"capa-standin":    {"services/aws-pools", "test/cmd/capa-standin"},
 	}

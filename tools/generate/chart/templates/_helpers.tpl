@@ -1,0 +1,38 @@
+{{/* Names do not follow the release's: the service looks for its webhook configurations and its Secret by these. */}}
+{{- define "quintet.metadata" -}}
+name: quintet-SERVICE{{ .suffix }}
+{{- with .namespace }}
+namespace: {{ . | quote }}
+{{- end }}
+labels:
+  {{- merge (include "quintet.selector" . | fromYaml) (dict "app.kubernetes.io/part-of" "quintet") (.labels | default dict) | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "quintet.selector" -}}
+app.kubernetes.io/name: quintet-SERVICE
+{{- end }}
+
+{{/* A role with its binding to the service's account. With no namespace it is a ClusterRole. */}}
+{{- define "quintet.role" }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- include "quintet.metadata" . | nindent 2 }}
+rules:
+{{ toYaml .rules }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- include "quintet.metadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: quintet-SERVICE{{ .suffix }}
+subjects:
+- kind: ServiceAccount
+  name: quintet-SERVICE
+  namespace: {{ .home | quote }}
+{{- end }}
