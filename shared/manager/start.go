@@ -59,10 +59,18 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 			return fmt.Errorf("setting up controller %s: %w", controller.Name, err)
 		}
 	}
-	if err := errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("caches", m.cachesSynced)); err != nil {
+	if err := m.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
-	if s.Webhooks != nil && options.WebhookPort > 0 {
+	webhooks := s.Webhooks != nil && options.WebhookPort > 0
+	// Filling a cache can need our own conversion webhook, and a Service sends calls only to
+	// pods that are ready. So a service that converts is ready before its caches are.
+	if !webhooks || len(s.ConvertedCRDs) == 0 {
+		if err := m.AddReadyzCheck("caches", m.cachesSynced); err != nil {
+			return err
+		}
+	}
+	if webhooks {
 		if err := s.Webhooks(ctx, m); err != nil {
 			return fmt.Errorf("setting up webhooks: %w", err)
 		}
