@@ -5,6 +5,7 @@ SERVICES ?= $(ALL_SERVICES)
 # The workspace's modules; tools/ is outside it.
 WORKSPACE := api shared deploy test/kit $(addprefix services/,$(ALL_SERVICES)) cli test/system
 MODULE ?= $(WORKSPACE)
+SANDBOX_DIR ?= .sandbox
 
 # What images, dist and install ship; docs/install.md explains each.
 PLUGIN ?= kubectl-quintet
@@ -35,14 +36,14 @@ help: ## List the targets
 
 run: ## Start the sandbox with the services and their examples; SERVICES="edge-apps" picks some
 	@$(PREPARE) -sandbox "$(SERVICES)" sandbox kubectl-quintet
-	@bin/sandbox up $(SERVICES)
+	@bin/sandbox -dir "$(SANDBOX_DIR)" up $(SERVICES)
 
 stop: ## Stop the sandbox
-	@if [ -d .sandbox/run ] && [ ! -x bin/sandbox ]; then $(PREPARE) sandbox; fi
-	@if [ -d .sandbox/run ]; then bin/sandbox stop; else echo "No sandbox is running."; fi
+	@if [ -d "$(SANDBOX_DIR)/run" ] && [ ! -x bin/sandbox ]; then $(PREPARE) sandbox; fi
+	@if [ -d "$(SANDBOX_DIR)/run" ]; then bin/sandbox -dir "$(SANDBOX_DIR)" stop; else echo "No sandbox is running."; fi
 
 dev: ## Run Tilt against the sandbox, whatever your current context is
-	@tilt=$$($(PREPARE) -print tilt) && KUBECONFIG="$(CURDIR)/.sandbox/kubeconfig" "$$tilt" up -- $(SERVICES)
+	@tilt=$$($(PREPARE) -print tilt) && KUBECONFIG="$(SANDBOX_DIR)/kubeconfig" "$$tilt" up -- $(SERVICES)
 
 build: ## Write the services and kubectl-quintet to bin/
 	@$(PREPARE) $(SERVICES) $(PLUGIN)

@@ -1,6 +1,8 @@
-// Command sandbox is what make run and make stop call.
+// Command sandbox is what make run, make stop and the Tiltfile call. start is up without
+// the examples and the guide.
 //
 //	sandbox [-dir DIR] up SERVICE…
+//	sandbox [-dir DIR] start SERVICE…
 //	sandbox [-dir DIR] stop
 package main
 
@@ -12,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -34,8 +37,8 @@ func main() {
 }
 
 func run(ctx context.Context, dir string, args []string) error {
-	if len(args) == 0 || args[0] != "up" && args[0] != "stop" {
-		return errors.New("usage: sandbox [-dir DIR] up SERVICE… | stop")
+	if len(args) == 0 || !slices.Contains([]string{"up", "start", "stop"}, args[0]) {
+		return errors.New("usage: sandbox [-dir DIR] up SERVICE… | start SERVICE… | stop")
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -48,8 +51,8 @@ func run(ctx context.Context, dir string, args []string) error {
 	}
 	defer lock.Close()
 
-	if args[0] == "up" {
-		return up(ctx, dir, args[1:])
+	if args[0] != "stop" {
+		return up(ctx, dir, args[1:], args[0] == "up")
 	}
 	if err := kit.Stop(dir); err != nil {
 		return err
@@ -58,16 +61,17 @@ func run(ctx context.Context, dir string, args []string) error {
 	return nil
 }
 
-func up(ctx context.Context, dir string, services []string) error {
+func up(ctx context.Context, dir string, services []string, examples bool) error {
 	resumed := kit.Running(dir)
 	progress := programs.NewProgress(os.Stdout)
 	sandbox, err := kit.Start(ctx, kit.Options{Dir: dir, Services: services, Built: true, Progress: progress})
-	if err == nil {
-		err = runExamples(ctx, sandbox, services)
+	if err == nil && examples {
+		if err = runExamples(ctx, sandbox, services); err == nil {
+			printGuide(os.Stdout, sandbox, dir, services)
+		}
 	}
 	switch {
 	case err == nil:
-		printGuide(os.Stdout, sandbox, dir, services)
 		return nil
 	case resumed:
 		return fmt.Errorf("%w\nThe sandbox was running before, and is left so; `make stop run` starts afresh", err)
