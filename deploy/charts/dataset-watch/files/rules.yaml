@@ -156,6 +156,7 @@ served:
   - datasets
   - thinruntimes
   verbs:
+  - delete
   - get
   - list
   - patch
