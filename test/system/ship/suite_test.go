@@ -130,8 +130,8 @@ func startCluster(ctx context.Context) cluster {
 	c := cluster{sandbox}
 	c.kubectl(ctx, "label", "namespace", kit.Namespace, "pod-security.kubernetes.io/enforce=restricted")
 	Eventually(c.Kubectl).WithArguments(ctx, "", "get", "serviceaccount", "default", "-n", kit.Namespace).Should(ContainSubstring("default"))
-	Expect(c.Kubectl(ctx, "", "run", "unrestricted", "--image=none", "-n", kit.Namespace, "--dry-run=server")).Error().
-		To(MatchError(ContainSubstring(`violates PodSecurity "restricted`)))
+	_, err = c.Kubectl(ctx, "", "run", "unrestricted", "--image=none", "-n", kit.Namespace, "--dry-run=server")
+	Expect(err).To(MatchError(ContainSubstring(`violates PodSecurity "restricted`)))
 	return c
 }
 
