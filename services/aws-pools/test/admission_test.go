@@ -49,7 +49,7 @@ var _ = Describe("What is not built", func() {
 		client.Object
 		condition.Object
 	}) {
-		Expect(create(kind, spec)).To(ContainSubstring("Warning: Quintet does not support " + kind))
+		Expect(create(kind, spec)).To(ContainSubstring("Warning: " + kind + " is not supported"))
 		Eventually(func() []metav1.Condition { return get(object).GetConditions() }).Should(ConsistOf(beFalse("NotSupported", kind)))
 		Expect(object.GetFinalizers()).To(BeEmpty())
 	},

@@ -23,7 +23,11 @@ var blocking = []string{
 var ignored = []string{"spec.ignition.version", "spec.ignition.proxy", "spec.ignition.tls"}
 
 // inert have no effect in Cluster API Provider AWS either.
-var inert = []string{"spec.awsLaunchTemplate.name", "spec.awsLaunchTemplate.versionNumber"}
+var inert = []struct{ path, why string }{
+	{"spec.awsLaunchTemplate.name", "the template is named after the pool"},
+	{"spec.awsLaunchTemplate.versionNumber", "the template's latest version is used"},
+	{"spec.awsLaunchTemplate.rootVolume.deviceName", "the image names the root device"},
+}
 
 // Warnings names each field of the pool that has no effect, or that stops it.
 func Warnings(pool *infrav1.AWSMachinePool) []string {
@@ -32,8 +36,10 @@ func Warnings(pool *infrav1.AWSMachinePool) []string {
 		warnings = append(warnings, problem.Message)
 	}
 	warnings = append(warnings, fields.Warnings(pool, ignored...)...)
-	for _, path := range fields.InUse(pool, inert...) {
-		warnings = append(warnings, path+" has no effect: the template is named after the pool, and its latest version is used")
+	for _, field := range inert {
+		for _, path := range fields.InUse(pool, field.path) {
+			warnings = append(warnings, path+" has no effect: "+field.why)
+		}
 	}
 	return warnings
 }
@@ -53,6 +59,6 @@ func Blocker(pool *infrav1.AWSMachinePool) *condition.Problem {
 func Kind(kind string) *condition.Problem {
 	return &condition.Problem{
 		Reason:  reason,
-		Message: fmt.Sprintf("Quintet does not support %s yet, and makes, changes and deletes nothing for it; leave it to Cluster API Provider AWS", kind),
+		Message: fmt.Sprintf("%s is not supported yet, so Quintet makes, changes and deletes nothing for it; leave it to Cluster API Provider AWS", kind),
 	}
 }
