@@ -25,6 +25,8 @@ type service struct {
 	api string
 	// everywhere lists the namespaced resources that it uses beyond those of --namespace.
 	everywhere []string
+	// listed has those of its own that it only lists there.
+	listed []string
 
 	crds  []*apiextensionsv1.CustomResourceDefinition
 	rules rules
@@ -33,7 +35,7 @@ type service struct {
 }
 
 var services = map[string]service{
-	"aws-pools":     {api: "infrastructure"},
+	"aws-pools":     {api: "infrastructure", listed: []string{"awsmachinepools"}},
 	"dataset-watch": {api: "fluid"},
 	"edge-apps":     {api: "openyurt"},
 	"workspace-ops": {api: "workspace", everywhere: []string{"environments"}},

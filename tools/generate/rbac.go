@@ -88,6 +88,9 @@ func (g *rbacGenerator) addManagerRules() {
 		if crd.Spec.Conversion != nil {
 			inject("apiextensions.k8s.io", "customresourcedefinitions", crd.Name)
 		}
+		if slices.Contains(s.listed, crd.Spec.Names.Plural) {
+			s.rules.Cluster = append(s.rules.Cluster, rule(crd.Spec.Group, crd.Spec.Names.Plural, nil, "list"))
+		}
 		// An event about an object with no namespace goes to the namespace default.
 		if crd.Spec.Scope == apiextensionsv1.ClusterScoped {
 			events = &s.rules.Cluster

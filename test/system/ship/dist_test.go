@@ -16,10 +16,7 @@ import (
 
 var _ = Describe("outside the checkout", Ordered, ContinueOnFailure, func() {
 	const image = "registry.example/team/edge-apps:" + release
-	var (
-		c    cluster
-		dist string
-	)
+	var dist string
 	folder := func(program string) string {
 		return strings.Join([]string{program, release, runtime.GOOS, runtime.GOARCH}, "_")
 	}
@@ -29,19 +26,20 @@ var _ = Describe("outside the checkout", Ordered, ContinueOnFailure, func() {
 		return filepath.Join(dir, folder(program))
 	}
 	// reconcile uses only the binary, and the base and the example under dir.
-	reconcile := func(ctx context.Context, service, binary, dir, object string) {
+	reconcile := func(ctx context.Context, service, binary, dir, object string) cluster {
 		GinkgoHelper()
+		c := startCluster(ctx)
 		c.kubectl(ctx, "apply", "--server-side", "-k", filepath.Join(dir, "deploy", "kustomize", service))
 		Expect(c.RunInstalled(ctx, service, binary)).To(Succeed())
 		Expect(c.Apply(ctx, filepath.Join(dir, "deploy", "examples", service))).To(Succeed())
 		c.kubectl(ctx, "wait", object, "--all", "-n", service+"-example", "--for=condition=Ready", "--timeout=2m")
 		c.expectNoRefusal(service)
+		return c
 	}
 
 	BeforeAll(func(ctx context.Context) {
 		dist = filepath.Join(GinkgoT().TempDir(), "a release")
 		succeed(ctx, nil, "make", "dist", "SERVICES=edge-apps", "VERSION="+release, "REGISTRY=registry.example/team", "DIST="+dist)
-		c = startCluster(ctx)
 	})
 
 	It("make dist has written what was asked for, with checksums that hold", func() {
@@ -65,7 +63,7 @@ var _ = Describe("outside the checkout", Ordered, ContinueOnFailure, func() {
 	It("an archive reconciles its example, and the plugin's renders it", func(ctx context.Context) {
 		dir := unpack(ctx, "edge-apps")
 		Expect(succeed(ctx, nil, filepath.Join(dir, "edge-apps"), "--version")).To(Equal("edge-apps " + release))
-		reconcile(ctx, "edge-apps", filepath.Join(dir, "edge-apps"), dir, "yurtappdaemon")
+		c := reconcile(ctx, "edge-apps", filepath.Join(dir, "edge-apps"), dir, "yurtappdaemon")
 		Expect(c.field(ctx, "edge-apps", "..image")).To(Equal(image))
 
 		plugin := filepath.Join(unpack(ctx, "kubectl-quintet"), "kubectl-quintet")

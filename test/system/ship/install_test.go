@@ -43,7 +43,7 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 			c.kubectl(ctx, "get", "secret", "sh.helm.release.v1.quintet-ytsaurus.v1", "-n", kit.Namespace, "-o", "jsonpath={.data.release}"))
 		Expect(err).NotTo(HaveOccurred())
 		AddReportEntry("bytes in the release of ytsaurus", len(stored))
-		Expect(len(stored)).To(BeNumerically("~", 1<<19, 1<<19*8/10))
+		Expect(len(stored)).To(And(BeNumerically(">", 0), BeNumerically("<", 1<<20*3/4)))
 	})
 
 	It("upgrade, and keep the CA that a service has put into its webhooks", func(ctx context.Context) {

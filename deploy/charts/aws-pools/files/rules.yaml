@@ -40,6 +40,12 @@ cluster:
   - list
   - patch
   - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsmachinepools
+  verbs:
+  - list
 own:
 - apiGroups:
   - coordination.k8s.io

@@ -58,6 +58,12 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsmachinepools
+  verbs:
+  - list
+- apiGroups:
   - ""
   resources:
   - secrets
