@@ -158,8 +158,8 @@ var _ = Describe("the five charts, each kept to its example's namespaces", Order
 		By("storing a pool in the older version")
 		c.kubectl(ctx, "patch", "crd", nodePools, "--type=json", "-p",
 			`[{"op": "replace", "path": "/spec/versions/0/storage", "value": true}, {"op": "replace", "path": "/spec/versions/1/storage", "value": false}]`)
+		c.kubectl(ctx, "wait", "crd/"+nodePools, "--for=jsonpath={.status.storedVersions[1]}=v1alpha1")
 		Expect(c.ApplyYAML(ctx, "{apiVersion: apps.openyurt.io/v1beta1, kind: NodePool, metadata: {name: older}}")).To(Succeed())
-		c.kubectl(ctx, "wait", "nodepool/older", "--for=condition=Ready", "--timeout=2m")
 		Expect(c.StopService("edge-apps")).To(Succeed())
 
 		By("cutting the API server off from the webhook, as a Service with no ready pod does")
