@@ -45,6 +45,18 @@ func TestACrashAtAnyWriteChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAGroupThatLeavesBeforeItStartsLeavesNoCondition(t *testing.T) {
+	w := newWorld(t, fixture.Edited(`httpProxies: [{}, {role: spare}]`))
+	w.sick["ms"] = true
+	condition.Set(w.yt, w.Now, condition.True("Backup-dailyReady", "Ready", "someone else's"))
+	w.settle()
+	w.Expect(w.reason("HttpProxy-spareReady")).To(Equal("Blocked"))
+	w.yt.Spec.HTTPProxies = w.yt.Spec.HTTPProxies[:1]
+	w.settle()
+	w.Expect(condition.Get(w.yt, "HttpProxy-spareReady")).To(BeNil())
+	w.Expect(condition.IsTrue(w.yt, "Backup-dailyReady")).To(BeTrue())
+}
+
 func TestJobsWaitForEveryCell(t *testing.T) {
 	w := newWorld(t, fixture.Cluster())
 	w.yt.Spec.SecondaryMasters = []ytv1.MastersSpec{fixture.Cell(2)}

@@ -179,7 +179,7 @@ func (p *planner) prune(records map[string]record) {
 			p.Blocker = condition.Invalid("GroupRemoved", "%s left the spec but may hold data, so it keeps running; put it back", r.Title)
 			continue
 		}
-		step := Step{Forget: []string{readyCondition(r.Title)}}
+		var step Step
 		if set := p.seen.StatefulSets[r.StatefulSet]; set != nil {
 			step.Delete = append(step.Delete, set)
 		}
@@ -195,6 +195,28 @@ func (p *planner) prune(records map[string]record) {
 		step.Delete = append(step.Delete, p.seen.Records[name])
 		p.Steps, p.Risky = append(p.Steps, step), true
 	}
+	p.Steps = append(p.Steps, Step{Forget: p.strayConditions(records)})
+}
+
+// strayConditions are those of groups that have neither a place in the spec nor a record:
+// pruned ones, and those that left before they started. Only the types of component that the
+// spec has are looked for, since other conditions may be someone else's.
+func (p *planner) strayConditions(records map[string]record) []string {
+	known := map[string]bool{}
+	for _, r := range records {
+		known[readyCondition(r.Title)] = true
+	}
+	for _, part := range p.components {
+		known[readyCondition(part.Title())] = true
+	}
+	var stray []string
+	for _, c := range p.cluster.Status.Conditions {
+		ofItsType := func(part component.Component) bool { return strings.HasPrefix(c.Type, string(part.Kind.Type)+"-") }
+		if !known[c.Type] && strings.HasSuffix(c.Type, condition.Ready) && slices.ContainsFunc(p.components, ofItsType) {
+			stray = append(stray, c.Type)
+		}
+	}
+	return stray
 }
 
 // patches returns the ConfigMap of Cypress patches, which are those of the servers that run.
