@@ -80,7 +80,10 @@ func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcil
 	s := scope.New(r.GetClient(), yt)
 	next, err := r.plan(ctx, r.GetClient(), yt)
 	if err == nil && next.Risky {
-		next, err = r.plan(ctx, r.GetAPIReader(), yt)
+		next, err = r.planLive(ctx, yt)
+	}
+	if errors.Is(err, errOutdated) {
+		return reconcile.Result{}, nil // the event that is late brings the next pass
 	}
 	if err != nil {
 		return s.Report(ctx, err)
@@ -108,6 +111,25 @@ func (r *reconciler) plan(ctx context.Context, reader client.Reader, yt *ytv1.Yt
 		return plan.Plan{}, err
 	}
 	return plan.Cluster(layout.Cluster{Ytsaurus: yt, Domain: r.options.Domain}, seen)
+}
+
+var errOutdated = errors.New("the Ytsaurus has changed or gone since it was cached")
+
+// planLive trusts no cache. The Ytsaurus is read last: if its children are missing because
+// it was deleted, making them again would start masters on their old claims.
+func (r *reconciler) planLive(ctx context.Context, yt *ytv1.Ytsaurus) (plan.Plan, error) {
+	next, err := r.plan(ctx, r.GetAPIReader(), yt)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	var live ytv1.Ytsaurus
+	if err := r.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(yt), &live); client.IgnoreNotFound(err) != nil {
+		return plan.Plan{}, fmt.Errorf("reading the Ytsaurus: %w", err)
+	}
+	if live.ResourceVersion != yt.ResourceVersion {
+		return plan.Plan{}, errOutdated
+	}
+	return next, nil
 }
 
 func (r *reconciler) apply(ctx context.Context, yt *ytv1.Ytsaurus, step plan.Step) error {
