@@ -32,6 +32,8 @@ var components = slices.Concat(
 var inert = slices.Concat(
 	[]string{"spec.updatePlan", "spec.bootstrap", "spec.jobImage", "spec.uiImage", "spec.usePorto"},
 	within(groups, "locations[].medium=default", "locations[].quota", "locations[].lowWatermark", "locations[].maxTrashMilliseconds"),
+	// A template always makes a plain claim.
+	within(groups, "volumeClaimTemplates[].apiVersion=v1", "volumeClaimTemplates[].kind=PersistentVolumeClaim"),
 )
 
 var (

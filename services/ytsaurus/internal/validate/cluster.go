@@ -49,7 +49,7 @@ func Cluster(c layout.Cluster) Findings {
 		f.add(err)
 	}
 	if c.Spec.Spyt != nil {
-		f.add(field.Forbidden(specPath.Child("spyt"), "create a Spyt object instead"))
+		f.add(field.Forbidden(specPath.Child("spyt"), "create a Spyt object instead: spec.spyt.sparkVersion goes into its sparkVersions, and spec.spyt.spytVersion is its image's tag"))
 	}
 	f.add(apivalidation.ValidateAnnotations(c.Spec.ExtraPodAnnotations, specPath.Child("extraPodAnnotations"))...)
 	if admin := c.Spec.AdminCredentials; admin != nil && admin.Name == "" {
@@ -147,7 +147,7 @@ func (f *Findings) httpProxies(c layout.Cluster) {
 
 		if secret := path.Child("transport", "httpsSecret"); proxy.Transport.HTTPSSecret == nil {
 			if c.Features().HTTPProxyHaveHTTPSAddress {
-				f.add(field.Required(secret, "clusterFeatures.httpProxyHaveHttpsAddress needs it on every HTTP proxy"))
+				f.add(field.Required(secret, "spec.clusterFeatures.httpProxyHaveHttpsAddress needs it on every HTTP proxy"))
 			} else if proxy.Transport.DisableHTTP {
 				f.add(field.Required(secret, "with disableHttp, the proxy would have no port left"))
 			}
@@ -168,7 +168,7 @@ func (f *Findings) secureTransports(c layout.Cluster) {
 	}
 	need := func(met bool, path *field.Path, what string) {
 		if !met {
-			f.add(field.Required(path, "clusterFeatures.secureClusterTransports needs "+what))
+			f.add(field.Required(path, "spec.clusterFeatures.secureClusterTransports needs "+what))
 		}
 	}
 	verified := func(t *ytv1.BusTransport, path *field.Path) {

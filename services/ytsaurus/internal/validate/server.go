@@ -8,6 +8,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/component"
@@ -25,6 +26,9 @@ func (f *Findings) server(part component.Component) {
 	}
 	f.pod(spec.PodSpec, path)
 	f.storage(spec, path)
+	if !ptr.Deref(part.Cluster.Spec.SetHostnameAsFQDN, true) && *part.Pod().SetHostnameAsFQDN {
+		f.warn(specPath.Child("setHostnameAsFqdn"), "has no effect on %s, whose own setting is true by default; set it there too", path)
+	}
 
 	for i, logger := range spec.StructuredLoggers {
 		filter := logger.CategoriesFilter

@@ -78,6 +78,8 @@ func TestWarnings(t *testing.T) {
 		`httpProxies: [{chytProxy: {}}]`:                        "spec.httpProxies[0].chytProxy has no effect",
 		`primaryMasters: {hostAddressLabel: l}`:                 "spec.primaryMasters.hostAddressLabel has no effect",
 		`discovery: {volumeMounts: [{name: v, mountPath: /v}]}`: "in neither volumes nor volumeClaimTemplates",
+
+		`{setHostnameAsFqdn: false, discovery: {setHostnameAsFqdn: true}}`: "spec.setHostnameAsFqdn has no effect on spec.discovery",
 	} {
 		NewWithT(t).Expect(check(fixture.Edited(spec)).Warnings).To(ConsistOf(ContainSubstring(want)))
 	}
