@@ -18,6 +18,17 @@ import (
 	"quintet.dev/shared/owner"
 )
 
+// behind is a client whose cache still has an old version of a Service.
+type behind struct {
+	client.Client
+	service *corev1.Service
+}
+
+func (b behind) Get(_ context.Context, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	b.service.DeepCopyInto(into.(*corev1.Service))
+	return nil
+}
+
 var _ = Describe("apply", func() {
 	var (
 		parent     *Widget
@@ -155,6 +166,36 @@ var _ = Describe("apply", func() {
 		Expect(settle(ctx, once)).To(HaveLen(1))
 		service.Spec.Ports[0].Port = 81
 		Expect(settle(ctx, once)).To(BeEmpty())
+	})
+
+	It("updates only the version that the plan was made from", func(ctx context.Context) {
+		settle(ctx, apply.Object{Object: service})
+		planned := apply.Object{Object: service, IfVersion: stored(ctx, service).ResourceVersion}
+		edit(ctx, service, func(s *corev1.Service) { s.Labels["theirs"] = "kept" })
+		Expect(try(ctx, planned)).To(BeEmpty(), "with nothing to write, the version does not matter")
+
+		service.Spec.Ports[0].Port = 81
+		Expect(writesBy(func() {
+			changes, err := try(ctx, planned)
+			Expect(err).To(MatchError(apierrors.IsConflict, "a conflict"))
+			Expect(changes).To(BeEmpty())
+		})).To(BeZero())
+
+		planned.IfVersion = stored(ctx, service).ResourceVersion
+		Expect(try(ctx, planned)).To(ConsistOf(HaveField("Action", apply.Updated)))
+		Expect(stored(ctx, service).Spec.Ports).To(ConsistOf(HaveField("Port", int32(81))))
+	})
+
+	It("does not update a newer version when its reads are as old as the plan", func(ctx context.Context) {
+		settle(ctx, apply.Object{Object: service})
+		seen := stored(ctx, service)
+		edit(ctx, service, func(s *corev1.Service) { s.Labels["theirs"] = "kept" })
+		applier = apply.New(behind{counted, seen}, counted, "us")
+
+		service.Spec.Ports[0].Port = 81
+		_, err := try(ctx, apply.Object{Object: service, IfVersion: seen.ResourceVersion})
+		Expect(err).To(MatchError(apierrors.IsConflict, "a conflict"))
+		Expect(stored(ctx, service).Spec.Ports).To(ConsistOf(HaveField("Port", int32(80))))
 	})
 
 	It("prunes only what it owns, and only the object that it saw", func(ctx context.Context) {
