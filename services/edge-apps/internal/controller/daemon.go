@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/api/openyurt/v1alpha1"
+	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/observe"
 	"quintet.dev/services/edge-apps/internal/plan"
 	"quintet.dev/services/edge-apps/internal/unbuilt"
@@ -112,11 +113,15 @@ func (r daemonReconciler) plan(ctx context.Context, app *plan.App) (plan.Plan, e
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	if next := app.Plan(seen); !next.Acquires() {
+	if next := app.Plan(seen); !next.Acquires() && len(next.Retired) == 0 {
 		return next, nil
 	}
 
 	if seen, err = observe.Refresh(ctx, r.GetAPIReader(), app, seen); err != nil {
+		return plan.Plan{}, err
+	}
+	next := app.Plan(seen)
+	if err := r.confirmRetired(ctx, next); err != nil {
 		return plan.Plan{}, err
 	}
 	// Read after its children: while a daemon is deleted they vanish or are orphaned,
@@ -133,7 +138,25 @@ func (r daemonReconciler) plan(ctx context.Context, app *plan.App) (plan.Plan, e
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return app.Plan(seen), holdFor(app.YurtAppDaemon, overriders)
+	return next, holdFor(app.YurtAppDaemon, overriders)
+}
+
+// confirmRetired asks the API server before a pool loses its workload. Pools and daemons are
+// cached apart, so a new selector can meet a pool's old labels, a pair that never existed.
+func (r daemonReconciler) confirmRetired(ctx context.Context, next plan.Plan) error {
+	if len(next.Retired) == 0 {
+		return nil
+	}
+	var pools v1beta1.NodePoolList
+	if err := r.GetAPIReader().List(ctx, &pools); err != nil {
+		return fmt.Errorf("listing NodePools: %w", err)
+	}
+	for i := range pools.Items {
+		if p := &pools.Items[i]; next.Retires(p.Name) && plan.Selects(next.App.YurtAppDaemon, p) {
+			return stale(p.Name)
+		}
+	}
+	return nil
 }
 
 // stale ends a pass quietly, to be tried again.

@@ -145,6 +145,11 @@ func (p Plan) Acquires() bool {
 	})
 }
 
+// Retires reports whether the plan takes a pool's workload away.
+func (p Plan) Retires(pool string) bool {
+	return slices.ContainsFunc(p.Retired, func(w workload.Workload) bool { return poolOf(w) == pool })
+}
+
 // Cost says what the plan will do to running pods.
 func (p Plan) Cost() []string {
 	var pods, pools int
