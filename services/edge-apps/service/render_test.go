@@ -54,6 +54,11 @@ func TestRender(t *testing.T) {
 			metadata: {namespace: edge-apps-example, name: big}, subject: {kind: YurtAppDaemon, name: till}, entries: []}`)).
 			To(And(HaveField("Objects", BeEmpty()), HaveField("Warnings", ContainElement(ContainSubstring("YurtAppOverrider big")))))
 	})
+	t.Run("an overrider with no subject kind holds nothing, and says so", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, pools, till, `{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider,
+			metadata: {namespace: edge-apps-example, name: big}, subject: {name: till}, entries: []}`)).
+			To(And(HaveField("Objects", HaveLen(3)), HaveField("Warnings", ConsistOf(ContainSubstring("binds to no app: subject.kind")))))
+	})
 	t.Run("what admission refuses is an error", func(t *testing.T) {
 		NewWithT(t).Expect(renderYAML(t, strings.Replace(till, "app: till", "app: other", 1))).
 			Error().To(MatchError(ContainSubstring("YurtAppDaemon till")))

@@ -71,8 +71,11 @@ func OverriderOf(daemon *v1alpha1.YurtAppDaemon, overriders []v1alpha1.YurtAppOv
 
 // Overrider returns what an overrider, and its subject, are told.
 func Overrider(o *v1alpha1.YurtAppOverrider) string {
-	return fmt.Sprintf("YurtAppOverrider %s: its entries are not supported yet, so no workload of %s %s is made, "+
-		"changed or deleted; delete the overrider to go on without it", o.Name, o.Subject.Kind, o.Subject.Name)
+	effect := fmt.Sprintf("so no workload of %s %s is made, changed or deleted; delete the overrider to go on without it", o.Subject.Kind, o.Subject.Name)
+	if o.Subject.Kind != "YurtAppDaemon" && o.Subject.Kind != "YurtAppSet" {
+		effect = "and this one binds to no app: subject.kind must be YurtAppDaemon or YurtAppSet"
+	}
+	return fmt.Sprintf("YurtAppOverrider %s: YurtAppOverrider is not supported yet, %s", o.Name, effect)
 }
 
 // Held reports whether a pool asks that its pods are not restarted.
