@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -153,8 +154,15 @@ var _ = Describe("the five charts, each kept to its example's namespaces", Order
 		Entry(nil, "edge-apps", "deployments"),
 		Entry(nil, "aws-pools", "secrets"),
 	)
+})
 
-	It("let edge-apps become ready while its cache waits for a conversion", func(ctx context.Context) {
+var _ = Describe("a service that converts", func() {
+	It("is ready while its cache waits for a conversion", func(ctx context.Context) {
+		sandbox, err := kit.Start(ctx, kit.Options{Services: []string{"edge-apps"}, Built: true})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(sandbox.Stop)
+		c := cluster{sandbox}
+
 		By("storing a pool in the older version")
 		c.kubectl(ctx, "patch", "crd", nodePools, "--type=json", "-p",
 			`[{"op": "replace", "path": "/spec/versions/0/storage", "value": true}, {"op": "replace", "path": "/spec/versions/1/storage", "value": false}]`)
@@ -168,11 +176,12 @@ var _ = Describe("the five charts, each kept to its example's namespaces", Order
 			_, err := c.Kubectl(ctx, "", "get", "nodepool", "older", "--request-timeout=5s")
 			return err
 		}).Should(HaveOccurred())
-		earlier := len(c.Log("edge-apps"))
-		Expect(c.StartService(ctx, "edge-apps", "--namespace=edge-apps-example")).To(Succeed())
-		Eventually(func() string { return c.Log("edge-apps")[earlier:] }).Should(ContainSubstring("no-ready-pod"))
+		since := time.Now()
+		Expect(c.StartService(ctx, "edge-apps")).To(Succeed())
+		Eventually(c.Requests).WithArguments("edge-apps", since).
+			Should(ContainElement(And(HaveField("Resource", "nodepools"), HaveField("Code", BeNumerically(">=", 400)))))
 		// It is running, so this only asks whether it is still ready.
-		Expect(c.StartService(ctx, "edge-apps", "--namespace=edge-apps-example")).To(Succeed())
+		Expect(c.StartService(ctx, "edge-apps")).To(Succeed())
 	})
 })
 
