@@ -5,6 +5,8 @@ SERVICES ?= $(ALL_SERVICES)
 # The workspace's modules; tools/ is outside it.
 WORKSPACE := api shared deploy test/kit $(addprefix services/,$(ALL_SERVICES)) cli test/system
 MODULE ?= $(WORKSPACE)
+# How many modules are tested at once. Their suites mostly wait; the slowest starts first.
+JOBS ?= 2
 SANDBOX_DIR ?= .sandbox
 
 # What images, dist and install ship; docs/install.md explains each.
@@ -29,7 +31,7 @@ each = failed=; for module in $(MODULE); do echo "== $$module"; (cd $$module && 
 	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
 
 .DEFAULT_GOAL := help
-.PHONY: help run stop dev build install images dist test test-race lint generate tidy check-generated
+.PHONY: help run stop dev build install images dist test prove test-race lint generate tidy check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -64,9 +66,10 @@ test: ## Run the tests; MODULE=services/edge-apps picks one module
 ifeq ($(MODULE),$(WORKSPACE))
 	@$(PREPARE) -sandbox "$(ALL_SERVICES)" sandbox kubectl-quintet
 endif
-	@$(call each,go test -count=1 -timeout 20m $(TESTFLAGS) ./...)
+	@printf '%s\n' $(filter test/system,$(MODULE)) $(filter-out test/system,$(MODULE)) | xargs -P $(JOBS) -I {} sh -c \
+		'output=$$(cd {} && go test -count=1 -timeout 30m $(TESTFLAGS) ./... 2>&1); code=$$?; \
+		printf "== %s\n%s\n" {} "$$output" | grep -v "no test files"; [ $$code = 0 ] || { echo "Failed in: {}" >&2; exit 1; }'
 
-.PHONY: prove
 prove: ## Try every fault point of the proof kit; SERVICES, POINTS and SEED pick some
 	@failed=; for service in $(SERVICES); do \
 		QUINTET_POINTS='$(or $(POINTS),.)' QUINTET_SEED='$(SEED)' go test -C services/$$service/test/proof \

@@ -99,7 +99,8 @@ func (in *Installer) build(ctx context.Context, names []string) error {
 		byModule[module] = append(byModule[module], path.Join("quintet.dev", binary.module, binary.pkg))
 	}
 	for module, packages := range byModule {
-		args := append([]string{"build", "-trimpath", "-buildvcs=false", "-o", bin + "/"}, packages...)
+		// Linking is most of a rebuild, and debug information is half of that.
+		args := append([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", bin + "/"}, packages...)
 		if _, err := output(in.goCommand(ctx, module, args...)); err != nil {
 			return err
 		}
