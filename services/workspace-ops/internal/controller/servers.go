@@ -26,8 +26,7 @@ const deniedRetry = 15 * time.Second
 // and back off together.
 type servers struct {
 	client client.Reader
-	// namespace is the only one that Secrets are read from. Were a class free to
-	// name another, its author could send any Secret to a server of their own.
+	// namespace is the service's own.
 	namespace string
 
 	mu      sync.Mutex
@@ -65,7 +64,7 @@ func (s *servers) connect(ctx context.Context, class *v1alpha1.WorkspaceClass) (
 
 func (s *servers) config(ctx context.Context, class *v1alpha1.WorkspaceClass) (git.Config, error) {
 	var secret corev1.Secret
-	key := client.ObjectKey{Namespace: s.namespace, Name: class.Spec.Git.SecretName}
+	key := plan.Credentials(class.Spec.Git, s.namespace)
 	if err := s.client.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
 		return git.Config{}, condition.Waiting("SecretNotFound",
 			"spec.git.secretName of WorkspaceClass %s: there is no Secret %s; create it in that namespace", class.Name, key)

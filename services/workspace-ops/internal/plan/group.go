@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
 	"quintet.dev/shared/condition"
@@ -43,6 +45,13 @@ func ProviderLimits(server *v1alpha1.GitServer) (git.Limits, error) {
 			"the WorkspaceClass's spec.git.provider is %s, which is not supported yet; use Gitea, or remove spec.git", server.Provider)
 	}
 	return limits, nil
+}
+
+// Credentials returns the Secret that signs in to a server. It is always in home, the
+// service's namespace: were a class free to name another, its author could send any
+// Secret to a server of their own.
+func Credentials(server *v1alpha1.GitServer, home string) types.NamespacedName {
+	return types.NamespacedName{Namespace: home, Name: server.SecretName}
 }
 
 // GroupAction is what to do to a workspace's group.
