@@ -21,16 +21,14 @@ import (
 
 // observe reads an environment and those before it. What they are comes only from
 // the Workspace and the namespaces' marks, which no tenant can write.
-func (r *Mirror) observe(ctx context.Context, workspace *v1alpha1.Workspace, environment *v1alpha1.Environment) (mirror.Chain, error) {
+func (r *Mirror) observe(
+	ctx context.Context, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass, environment *v1alpha1.Environment,
+) (mirror.Chain, error) {
 	notListed := condition.Waiting("NotListed",
 		"no Workspace has an environment %s in namespace %s, so nothing here is changed; list it in a Workspace that owns the namespace, or delete this object",
 		environment.Name, environment.Namespace)
 	if workspace == nil || workspace.DeletionTimestamp != nil || plan.NamespaceName(workspace.Name, environment.Name) != environment.Namespace {
 		return mirror.Chain{}, notListed
-	}
-	class, err := find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
-	if err != nil {
-		return mirror.Chain{}, err
 	}
 	templates, err := plan.Environments(workspace, class)
 	if err != nil {

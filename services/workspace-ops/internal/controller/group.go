@@ -87,6 +87,9 @@ func (r *workspaces) deleteIfMarked(ctx context.Context, workspace *v1alpha1.Wor
 	}
 	found, err := provider.Group(ctx, record.Path)
 	if err == nil && plan.OwnsGroup(workspace, found) {
+		if err := confirm(ctx, r.manager.GetAPIReader(), workspace, class); err != nil {
+			return err
+		}
 		log.FromContext(ctx).Info("Deleting a Git group", "url", record.URL)
 		err = provider.DeleteGroup(ctx, record.Path)
 	}

@@ -99,6 +99,10 @@ func (r *Mirror) environmentsOf(ctx context.Context, workspace string) (requests
 func (r *Mirror) Reconcile(ctx context.Context, environment *v1alpha1.Environment) (reconcile.Result, error) {
 	s := scope.New(r.client, environment)
 	workspace, err := find[v1alpha1.Workspace](ctx, r.client, plan.Claimant(environment.Namespace))
+	var class *v1alpha1.WorkspaceClass
+	if workspace != nil {
+		class, err = find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
+	}
 	if err != nil {
 		return s.Report(ctx, err)
 	}
@@ -107,13 +111,16 @@ func (r *Mirror) Reconcile(ctx context.Context, environment *v1alpha1.Environmen
 	}
 	status := &environment.Status
 	status.Upstream, status.Sync, status.Blocked = "", "", nil
-	chain, err := r.observe(ctx, workspace, environment)
+	chain, err := r.observe(ctx, workspace, class, environment)
 	if err != nil {
 		return s.Report(ctx, err)
 	}
 
 	next := mirror.Plan(chain, environment.Spec.Overrides, r.kinds)
 	failures := r.apply(ctx, chain, &next)
+	if len(next.Prune) > 0 {
+		failures = errors.Join(failures, r.prune(ctx, workspace, class, chain, next.Prune))
+	}
 
 	status.Upstream, status.Sync = chain.Source()
 	status.Blocked = next.Blocked[:min(len(next.Blocked), maxBlocked)]
@@ -138,9 +145,6 @@ func (r *Mirror) apply(ctx context.Context, chain mirror.Chain, next *mirror.Res
 		}
 		errs = append(errs, err)
 	}
-	if len(next.Prune) > 0 {
-		errs = append(errs, r.prune(ctx, chain, next.Prune))
-	}
 	return errors.Join(errs...)
 }
 
@@ -154,7 +158,10 @@ func (r *Mirror) write(ctx context.Context, chain mirror.Chain, c mirror.Copy) e
 
 // prune first asks the API server about the upstream namespaces: the cache may show
 // one's contents going before it shows that the namespace itself is.
-func (r *Mirror) prune(ctx context.Context, chain mirror.Chain, copies []client.Object) error {
+func (r *Mirror) prune(ctx context.Context, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass, chain mirror.Chain, copies []client.Object) error {
+	if err := confirm(ctx, r.manager.GetAPIReader(), workspace, class); err != nil {
+		return err
+	}
 	for _, stage := range chain.Stages[:len(chain.Stages)-1] {
 		if stage.Unavailable != "" {
 			continue

@@ -16,12 +16,20 @@ import (
 )
 
 // syncNamespaces makes the namespaces of environments so, and releases the workspace's others.
-func (r *workspaces) syncNamespaces(ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace, environments v1alpha1.EnvironmentTemplates) error {
+// Class is the one that was read to find them, if any.
+func (r *workspaces) syncNamespaces(
+	ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass, environments v1alpha1.EnvironmentTemplates,
+) error {
 	seen, err := r.observeNamespaces(ctx, workspace, environments)
 	if err != nil {
 		return err
 	}
 	next := plan.Namespaces(workspace, environments, seen)
+	if len(next.Delete) > 0 {
+		if err := confirm(ctx, r.manager.GetAPIReader(), workspace, class); err != nil {
+			return err
+		}
+	}
 	workspace.Status.Environments = next.Record
 	if err := s.Save(ctx); err != nil {
 		return err

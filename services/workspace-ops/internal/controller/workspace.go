@@ -93,7 +93,7 @@ func (r *workspaces) provide(ctx context.Context, s *scope.Scope, workspace *v1a
 
 	environments, namespacesErr := plan.Environments(workspace, class)
 	if namespacesErr == nil {
-		namespacesErr = r.syncNamespaces(ctx, s, workspace, environments)
+		namespacesErr = r.syncNamespaces(ctx, s, workspace, class, environments)
 	}
 	reportPart(s, v1alpha1.NamespacesReadyCondition, "Provisioned", namespacesErr)
 	// A Git server that hangs must not delay even the news of the namespaces.
@@ -122,7 +122,7 @@ func (r *workspaces) finalize(ctx context.Context, s *scope.Scope, workspace *v1
 		return err
 	}
 	if !uninstalling {
-		namespacesErr := r.syncNamespaces(ctx, s, workspace, nil)
+		namespacesErr := r.syncNamespaces(ctx, s, workspace, nil, nil)
 		reportPart(s, v1alpha1.NamespacesReadyCondition, "Released", namespacesErr)
 		groupErr := r.deleteGroup(ctx, workspace)
 		reportPart(s, v1alpha1.GitReadyCondition, "Released", groupErr)
