@@ -1,0 +1,107 @@
+package proof
+
+import (
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/admit"
+	"quintet.dev/services/workspace-ops/internal/git"
+	"quintet.dev/services/workspace-ops/internal/mirror"
+	"quintet.dev/services/workspace-ops/internal/plan"
+	"quintet.dev/services/workspace-ops/internal/unbuilt"
+	"quintet.dev/test/kit/proof"
+)
+
+func TestFields(t *testing.T) {
+	t.Run("WorkspaceClass", proof.Fields[*v1alpha1.WorkspaceClass]{
+		CRD: crd("workspaceclasses"),
+		Bases: []string{
+			base("WorkspaceClass", "{git: {provider: Gitea, url: 'https://git.example.com', secretName: git}, environments: [{name: dev}]}"),
+		},
+		Plan: func(class *v1alpha1.WorkspaceClass) (any, []string, error) {
+			warnings, err := admit.Class(class, nil)
+			return planWorkspace(&v1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, class), warnings, err
+		},
+	}.Test)
+
+	t.Run("Workspace", proof.Fields[*v1alpha1.Workspace]{
+		CRD:   crd("workspaces"),
+		Bases: []string{base("Workspace", "{environments: [{name: dev}, {name: taken}]}")},
+		Plan: func(workspace *v1alpha1.Workspace) (any, []string, error) {
+			var class *v1alpha1.WorkspaceClass
+			if workspace.Spec.ClassName == "default" {
+				class = &v1alpha1.WorkspaceClass{Spec: v1alpha1.WorkspaceClassSpec{Git: &v1alpha1.GitServer{Provider: v1alpha1.GitProviderGitea}}}
+			}
+			warnings, err := admit.Workspace(nil, workspace, class)
+			return planWorkspace(workspace, class), warnings, err
+		},
+	}.Test)
+
+	t.Run("Environment", proof.Fields[*v1alpha1.Environment]{
+		CRD:    crd("environments"),
+		Bases:  []string{base("Environment", "{overrides: [{kind: Deployment, name: cart, patch: {spec: {replicas: 2}}}]}")},
+		Values: map[string][]string{"spec.overrides[].patch": {"{spec: {replicas: 3}}"}},
+		Plan: func(environment *v1alpha1.Environment) (any, []string, error) {
+			warnings, err := admit.Environment(nil, environment)
+			cart := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "cart", Namespace: "shop-dev"}}
+			chain := mirror.Chain{WorkspaceID: "id", Stages: []*mirror.Stage{
+				{Namespace: "shop-dev", Objects: map[v1alpha1.MirroredKind][]client.Object{v1alpha1.KindDeployment: {cart}}},
+				{Namespace: "shop-prod", EnvironmentTemplate: v1alpha1.EnvironmentTemplate{Sync: v1alpha1.SyncContinuous}},
+			}}
+			return mirror.Plan(chain, environment.Spec.Overrides, mirror.All()).Copies, warnings, err
+		},
+	}.Test)
+
+	t.Run("Repository", proof.Fields[*v1alpha1.Repository]{
+		CRD:   crd("repositories"),
+		Bases: []string{base("Repository", "{}")},
+		Plan: func(repository *v1alpha1.Repository) (any, []string, error) {
+			return nil, unbuilt.Warnings(repository), nil
+		},
+	}.Test)
+}
+
+// workspacePlan is what the service would do for a Workspace.
+type workspacePlan struct {
+	Namespaces   plan.NamespacePlan
+	Secret       client.ObjectKey
+	Group        git.Group
+	GroupRecord  *v1alpha1.GitGroup
+	DeletesGroup bool
+}
+
+// planWorkspace plans for a cluster in which a stranger has the namespace of environment
+// "taken", and the workspace still has a group and the namespace of a dropped environment.
+func planWorkspace(workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass) (next workspacePlan) {
+	workspace.UID = "id"
+	workspace.Status.Environments = []v1alpha1.EnvironmentReference{{Name: "dropped", Namespace: "shop-dropped"}}
+	workspace.Status.Git = &v1alpha1.GitGroup{Path: "shop"}
+	seen := plan.Cluster{Namespaces: map[string]*corev1.Namespace{
+		"shop-taken":   {ObjectMeta: metav1.ObjectMeta{Name: "shop-taken"}},
+		"shop-dropped": {ObjectMeta: metav1.ObjectMeta{Name: "shop-dropped", Annotations: map[string]string{v1alpha1.IDAnnotation: "id"}}},
+	}}
+	if environments, err := plan.Environments(workspace, class); err == nil {
+		next.Namespaces = plan.Namespaces(workspace, environments, seen)
+	}
+	if class != nil && class.Spec.Git != nil {
+		if group, _, err := plan.WantedGroup(workspace, class.Spec.Git); err == nil {
+			next.Group, next.GroupRecord = group, plan.GroupRecord(class.Spec.Git, group)
+			next.Secret = plan.Credentials(class.Spec.Git, "home")
+		}
+	}
+	next.DeletesGroup = plan.DeletesGroup(workspace)
+	return next
+}
+
+func crd(plural string) string {
+	return "../../../../deploy/crds/" + v1alpha1.GroupVersion.Group + "_" + plural + ".yaml"
+}
+
+func base(kind, spec string) string {
+	return "{apiVersion: " + v1alpha1.GroupVersion.String() + ", kind: " + kind + ", metadata: {name: shop}, spec: " + spec + "}"
+}
