@@ -134,3 +134,14 @@ func TestCost(t *testing.T) {
 		})
 	}
 }
+
+func TestOfferLastsUntilTheClaimIsBound(t *testing.T) {
+	g := NewWithT(t)
+	seen := settle(t, specs{}.observed())
+	seen.Claim.Status.Phase, seen.Volumes["ns-d"].Status.Phase = corev1.ClaimPending, corev1.VolumeAvailable
+	seen.Claim.Annotations = wanted[*corev1.PersistentVolumeClaim](mustPlan(t, seen)).Annotations
+	g.Expect(seen.Claim.Annotations).To(HaveKey(annotationOffered))
+
+	seen.Claim.Status.Phase = corev1.ClaimBound
+	g.Expect(wanted[*corev1.PersistentVolumeClaim](mustPlan(t, seen)).Annotations).NotTo(HaveKey(annotationOffered))
+}

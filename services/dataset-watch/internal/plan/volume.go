@@ -82,10 +82,12 @@ func (b *builder) planVolume() {
 	}
 }
 
-// offeredVolume returns the value of annotationOffered.
+// offeredVolume returns the value of annotationOffered, which a bound claim does not have.
 func offeredVolume(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) string {
-	if volume != nil && claim.Status.Phase != corev1.ClaimBound &&
-		(volume.Status.Phase == corev1.VolumeAvailable || volume.Status.Phase == corev1.VolumeBound) {
+	switch {
+	case claim.Status.Phase == corev1.ClaimBound:
+		return ""
+	case volume != nil && (volume.Status.Phase == corev1.VolumeAvailable || volume.Status.Phase == corev1.VolumeBound):
 		return fmt.Sprintf("%s/%s", volume.UID, volume.Status.Phase)
 	}
 	return claim.Annotations[annotationOffered]
