@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,9 @@ const (
 	// older one is then held, as Fluid's objects are, so an upgrade restarts nothing.
 	hashVersion = "v1-"
 )
+
+// anyVersion tells another release's hash from one that was edited by hand.
+var anyVersion = regexp.MustCompile(`^v\d+-`)
 
 func hashOf(value any) string {
 	// These are API types, which always encode.
@@ -53,7 +57,7 @@ func isHeld(live client.Object, template *corev1.PodTemplateSpec, hash string) b
 	if held, ok := live.GetAnnotations()[annotationHeld]; ok {
 		return recordedOr(held, hash) == hash
 	}
-	if rendered, ok := template.Annotations[annotationRendered]; ok {
+	if rendered := template.Annotations[annotationRendered]; anyVersion.MatchString(rendered) {
 		return !strings.HasPrefix(rendered, hashVersion)
 	}
 	return live.GetAnnotations()[apply.HashAnnotation] == ""

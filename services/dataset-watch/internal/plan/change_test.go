@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/shared/apply"
 )
 
 func TestWhoHoldsADataset(t *testing.T) {
@@ -144,4 +145,13 @@ func TestOfferLastsUntilTheClaimIsBound(t *testing.T) {
 
 	seen.Claim.Status.Phase = corev1.ClaimBound
 	g.Expect(wanted[*corev1.PersistentVolumeClaim](mustPlan(t, seen)).Annotations).NotTo(HaveKey(annotationOffered))
+}
+
+func TestOnlyAnotherReleasesHashHoldsATemplate(t *testing.T) {
+	for hash, held := range map[string]bool{"v0-0123": true, "by hand": false} {
+		seen := settle(t, specs{}.observed())
+		seen.DaemonSet.Annotations = map[string]string{apply.HashAnnotation: "applied"}
+		seen.DaemonSet.Spec.Template.Annotations[annotationRendered] = hash
+		NewWithT(t).Expect(wanted[*appsv1.DaemonSet](mustPlan(t, seen)) == nil).To(Equal(held), hash)
+	}
 }
