@@ -60,6 +60,9 @@ func (c *call) describeVersions() (*node, error) {
 		if userData := t.userData[number]; userData != "" {
 			version.at("launchTemplateData").put(text("userData", userData))
 		}
+		// moto puts the template's own tags into its first version.
+		tags := version.at("launchTemplateData", "tagSpecificationSet")
+		tags.Children = slices.DeleteFunc(tags.Children, func(spec *node) bool { return spec.at("resourceType").Text == "launch-template" })
 		return t.deleted[number]
 	})
 	return reply, nil

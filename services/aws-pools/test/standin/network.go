@@ -47,7 +47,8 @@ func (n *networks) in(ctx context.Context, region string) (network, error) {
 }
 
 // makeNetwork makes a private and a public subnet in each of three zones, tagged with
-// their tier, and a security group for each role.
+// their tier, and a security group for each role. The subnets are large, since moto never
+// frees the address of a terminated instance.
 func makeNetwork(ctx context.Context, client *ec2.Client, region string) (network, error) {
 	made := network{groups: map[string]capa.SecurityGroup{}}
 	vpc, err := client.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: aws.String("10.0.0.0/16")})
@@ -57,7 +58,7 @@ func makeNetwork(ctx context.Context, client *ec2.Client, region string) (networ
 	for _, zone := range []string{region + "a", region + "b", region + "c"} {
 		for _, tier := range []string{"private", "public"} {
 			subnet, err := client.CreateSubnet(ctx, &ec2.CreateSubnetInput{
-				VpcId: vpc.Vpc.VpcId, AvailabilityZone: &zone, CidrBlock: aws.String(fmt.Sprintf("10.0.%d.0/24", len(made.subnets))),
+				VpcId: vpc.Vpc.VpcId, AvailabilityZone: &zone, CidrBlock: aws.String(fmt.Sprintf("10.0.%d.0/19", 32*len(made.subnets))),
 				TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeSubnet, Tags: []ec2types.Tag{{Key: aws.String("tier"), Value: &tier}}}},
 			})
 			if err != nil {
