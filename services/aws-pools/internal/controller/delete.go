@@ -61,7 +61,7 @@ func (p *pass) locate(ctx context.Context, cluster *clusterv1.Cluster) (at locat
 		return at, true, err
 	}
 	// Only Cluster API Provider AWS adds the finalizer without the record.
-	if p.pool.Spec.ProviderID != "" || p.pool.Status.LaunchTemplateID != "" {
+	if plan.SawGroup(p.pool) || p.pool.Status.LaunchTemplateID != "" {
 		return at, false, condition.Invalid("LocationUnknown",
 			"the pool's cluster is gone and nothing records its region; delete the Auto Scaling group and launch template %s yourself, then remove the finalizer %s",
 			p.pool.Name, finalizer)
@@ -97,7 +97,7 @@ func (p *pass) deleteResources(ctx context.Context, at location) error {
 		return err
 	}
 	// A group that was never seen may have been asked for a moment ago.
-	if wait := readLag - time.Since(p.pool.DeletionTimestamp.Time); wait > 0 && claimed && seen.Group == nil && p.pool.Spec.ProviderID == "" {
+	if wait := readLag - time.Since(p.pool.DeletionTimestamp.Time); wait > 0 && claimed && seen.Group == nil && !plan.SawGroup(p.pool) {
 		p.scope.WakeAfter(wait)
 		return cloud.ErrLagging
 	}

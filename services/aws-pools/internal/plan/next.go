@@ -260,3 +260,6 @@ func ProviderIDs(current []string, group *resource.Group) []string {
 	}
 	return ids
 }
+
+// SawGroup reports whether the pool's group was ever seen, by us or by Cluster API Provider AWS.
+func SawGroup(pool *infrav1.AWSMachinePool) bool { return pool.Spec.ProviderID != "" }

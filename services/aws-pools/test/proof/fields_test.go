@@ -1,0 +1,68 @@
+// Package proof holds aws-pools to the checks of the proof kit.
+package proof
+
+import (
+	"testing"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/admit"
+	"quintet.dev/services/aws-pools/internal/capa"
+	"quintet.dev/services/aws-pools/internal/plan"
+	"quintet.dev/services/aws-pools/internal/resource"
+	"quintet.dev/services/aws-pools/service"
+	"quintet.dev/test/kit/proof"
+)
+
+func crd(plural string) string {
+	return "../../../../deploy/crds/infrastructure.cluster.x-k8s.io_" + plural + ".yaml"
+}
+
+func manifest(kind, spec string) string {
+	return `{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: ` + kind + `, metadata: {namespace: demo, name: workers}, spec: {` + spec + `}}`
+}
+
+// planPool plans for a cluster on EKS, since only there do all ways to find an image apply.
+func planPool(pool *infrav1.AWSMachinePool) (any, []string, error) {
+	admit.SetDefaults(pool)
+	warnings, err := admit.Create(pool)
+	if err != nil {
+		return nil, warnings, err
+	}
+	machinePool := &clusterv1.MachinePool{}
+	machinePool.Spec.Replicas, machinePool.Spec.Template.Spec.Version = new(int32(2)), "v1.34.3"
+	want, _, err := plan.Preview(plan.Inputs{Pool: pool, MachinePool: machinePool, Parent: plan.Parent{Kind: capa.KindAWSManagedControlPlane}})
+	if err == nil {
+		err = want.GroupProblem
+	}
+	want.RollHash = ""
+	// The service writes providerID and providerIDList itself, and reads them back for these.
+	group := &resource.Group{Instances: []resource.Instance{{ID: "i-1", Zone: "a"}, {ID: "i-2", Zone: "a"}}}
+	return []any{want, plan.ProviderIDs(pool.Spec.ProviderIDList, group), plan.SawGroup(pool)}, warnings, err
+}
+
+func unbuiltFields[T client.Object](plural, base string) proof.Fields[T] {
+	return proof.Fields[T]{CRD: crd(plural), Bases: []string{base}, Plan: func(object T) (any, []string, error) {
+		result, err := service.Render([]client.Object{object})
+		return result.Outside, result.Warnings, err
+	}}
+}
+
+func TestFields(t *testing.T) {
+	const sizes = "minSize: 1, maxSize: 5, "
+	t.Run("AWSMachinePool", proof.Fields[*infrav1.AWSMachinePool]{
+		CRD: crd("awsmachinepools"),
+		Bases: []string{
+			manifest("AWSMachinePool", sizes+`awsLaunchTemplate: {}`),
+			manifest("AWSMachinePool", sizes+`availabilityZones: [a], refreshPreferences: {minHealthyPercentage: 50}, awsLaunchTemplate: {
+				rootVolume: {size: 20, type: gp3}, nonRootVolumes: [{deviceName: /dev/sdb, size: 20, type: gp3}]}`),
+		},
+		Values: map[string][]string{"spec.providerIDList": {`["aws:///a/i-2", "aws:///a/i-1"]`}},
+		Plan:   planPool,
+	}.Test)
+	t.Run("AWSManagedMachinePool", unbuiltFields[*infrav1.AWSManagedMachinePool]("awsmanagedmachinepools", manifest("AWSManagedMachinePool", "")).Test)
+	t.Run("AWSFargateProfile", unbuiltFields[*infrav1.AWSFargateProfile]("awsfargateprofiles", manifest("AWSFargateProfile", "clusterName: demo")).Test)
+	t.Run("ROSAMachinePool", unbuiltFields[*infrav1.ROSAMachinePool]("rosamachinepools", manifest("ROSAMachinePool", "nodePoolName: workers, instanceType: m5.large")).Test)
+}
