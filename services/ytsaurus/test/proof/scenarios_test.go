@@ -87,6 +87,8 @@ func TestScenarios(t *testing.T) {
 		Kept: []string{
 			// Rewriting a pod template restarts its pods.
 			`^StatefulSet \S+ spec\.template\.spec\.containers\[0\]\.image$`, `^StatefulSet \S+ spec\.template\.`,
+			// The strategy is an update's to set, and one that is left over is accepted.
+			`^StatefulSet \S+ spec\.updateStrategy\.`,
 			// Users edit a job's script, and then delete the Job to run it.
 			`^ConfigMap \S+-init-job-\S+ data\.`, `^Job \S+ spec\.`,
 			// The masters' job belongs to the first run alone.
