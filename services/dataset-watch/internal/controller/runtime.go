@@ -68,7 +68,9 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	}
 
 	next, err := plan.Runtime(seen, r.settings)
-	if err == nil && len(next.Delete) > 0 {
+	// The bound claim in a cache may be that of an earlier runtime with this name.
+	newlyBound := seen.Bound() && in.Dataset.Status.Phase != fluid.DatasetBound
+	if err == nil && (len(next.Delete) > 0 || newlyBound) {
 		if seen, err = r.observer.Confirm(ctx, in); err != nil {
 			return s.Report(ctx, err)
 		}

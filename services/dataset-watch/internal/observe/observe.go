@@ -3,6 +3,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,9 +70,27 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*plan.Observed, erro
 }
 
 // Confirm reads the rest from the API server, before something is deleted. A cache may
-// not yet show the pod that has just started to use it.
+// not yet show the pod that has just started to use it. It fails with a conflict if the
+// Dataset or the runtime has since gone, been made again, or had its spec edited.
 func (o *Observer) Confirm(ctx context.Context, in Inputs) (*plan.Observed, error) {
+	if err := errors.Join(isCurrent(ctx, o.Live, "datasets", in.Dataset), isCurrent(ctx, o.Live, "thinruntimes", in.Runtime)); err != nil {
+		return nil, err
+	}
 	return o.observe(ctx, in, true)
+}
+
+func isCurrent[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, resource string, cached P) error {
+	if cached == nil {
+		return nil
+	}
+	live, err := Get[T, P](ctx, reader, client.ObjectKeyFromObject(cached))
+	if err == nil && (live == nil || live.GetUID() != cached.GetUID() || live.GetGeneration() != cached.GetGeneration()) {
+		return apierrors.NewConflict(fluid.GroupVersion.WithResource(resource).GroupResource(), cached.GetName(), errors.New("the cache is behind"))
+	}
+	return err
 }
 
 func (o *Observer) observe(ctx context.Context, in Inputs, confirm bool) (*plan.Observed, error) {
