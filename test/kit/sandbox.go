@@ -18,11 +18,13 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/test/kit/internal/process"
 	"quintet.dev/test/kit/programs"
@@ -72,6 +74,8 @@ type Sandbox struct {
 // Start installs and builds what is missing, and returns once everything is ready. If
 // that fails, nothing is left running, unless the sandbox was running before.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
+	// With no logger, controller-runtime prints a stack trace. One that the caller has set stays.
+	log.SetLogger(logr.Discard())
 	names, err := programs.ForSandbox(options.Services)
 	if err != nil {
 		return nil, err

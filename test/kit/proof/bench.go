@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,7 +17,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // bench is what all runs of one scenario share.
@@ -133,8 +131,6 @@ func (b *bench) findKinds(ctx context.Context, account *rest.Config) error {
 }
 
 func (b *bench) startCache(ctx context.Context) (err error) {
-	// With no logger, controller-runtime prints a stack trace after half a minute.
-	log.SetLogger(logr.Discard())
 	if b.cache, err = cache.New(b.Sandbox.Config, cache.Options{}); err != nil {
 		return err
 	}

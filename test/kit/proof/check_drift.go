@@ -49,6 +49,10 @@ func drifts(b *bench) []point {
 			if err := b.scenario.Tamper[name](r.ctx, r); err != nil {
 				return fmt.Errorf("tampering: %w", err)
 			}
+			// The state comes from a cache, which would still show it as right.
+			if err := sleep(r.ctx, stillness); err != nil {
+				return err
+			}
 			return r.reach(b.states[0], compile(b.scenario.History...)...)
 		}))
 	}
