@@ -30,7 +30,7 @@ type Object struct {
 	// a write, so the plan must be able to see that this has happened.
 	Overwrite []string
 	// IfVersion is the resourceVersion from which the plan derived this object, if it
-	// did. An update of any other version then fails with a conflict.
+	// did. It is then a conflict if another version needs an update, or the object has gone.
 	IfVersion string
 }
 

@@ -48,6 +48,11 @@ func (id identity) change(action Action, fields []string) *Change {
 	return &Change{Action: action, Kind: id.kind.Kind, Key: id.key, Fields: fields}
 }
 
+func (id identity) outdated() error {
+	resource := schema.GroupResource{Group: id.kind.Group, Resource: id.kind.Kind}
+	return apierrors.NewConflict(resource, id.key.Name, errors.New("it has changed since it was planned for"))
+}
+
 // ensure makes one object so.
 func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns func(client.Object) bool) (*Change, error) {
 	want, err := newIntent(id.kind, object)
@@ -59,6 +64,9 @@ func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns f
 		return nil, err
 	}
 	if live == nil {
+		if object.IfVersion != "" {
+			return nil, id.outdated()
+		}
 		refusal := a.send(ctx, id, want.forCreate())
 		if refusal == nil {
 			return id.change(Created, nil), nil
@@ -98,8 +106,7 @@ func (a *Applier) update(ctx context.Context, id identity, want *intent, live cl
 		return nil, nil
 	}
 	if ifVersion != "" && ifVersion != live.GetResourceVersion() {
-		resource := schema.GroupResource{Group: id.kind.Group, Resource: id.kind.Kind}
-		return nil, apierrors.NewConflict(resource, id.key.Name, errors.New("it has changed since it was planned for"))
+		return nil, id.outdated()
 	}
 
 	next := want.forUpdate(live, found)

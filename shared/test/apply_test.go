@@ -186,6 +186,16 @@ var _ = Describe("apply", func() {
 		Expect(stored(ctx, service).Spec.Ports).To(ConsistOf(HaveField("Port", int32(81))))
 	})
 
+	It("does not make again an object that the plan saw", func(ctx context.Context) {
+		settle(ctx, apply.Object{Object: service})
+		seen := stored(ctx, service)
+		Expect(admin.Delete(ctx, seen)).To(Succeed())
+		Expect(writesBy(func() {
+			_, err := try(ctx, apply.Object{Object: service, IfVersion: seen.ResourceVersion})
+			Expect(err).To(MatchError(apierrors.IsConflict, "a conflict"))
+		})).To(BeZero())
+	})
+
 	It("does not update a newer version when its reads are as old as the plan", func(ctx context.Context) {
 		settle(ctx, apply.Object{Object: service})
 		seen := stored(ctx, service)
