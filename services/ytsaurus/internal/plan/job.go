@@ -73,7 +73,12 @@ func (p *planner) job(part component.Component, job component.Job, token []byte,
 		}
 		p.Risky = true
 	}
-	step.Apply = append(step.Apply, apply.Object{Object: carry(wanted, live), Keep: []string{"spec"}})
+	run := apply.Object{Object: carry(wanted, live), Keep: []string{"spec"}}
+	if live != nil {
+		// If it goes during this pass, its condition must be false before it runs again.
+		run.IfVersion = live.ResourceVersion
+	}
+	step.Apply = append(step.Apply, run)
 
 	switch failed := jobCondition(live, batchv1.JobFailed); {
 	case live == nil:

@@ -69,6 +69,10 @@ func (p *planner) server(s *server, step *Step) verdict {
 	}
 
 	set := apply.Object{Object: s.statefulSet(), Keep: keptFields}
+	if s.live != nil {
+		// If it goes during this pass, only a risky plan may make it again.
+		set.IfVersion = s.live.ResourceVersion
+	}
 	restart := s.Server.RestartAfter != "" && p.initializing()
 	reached := condition.IsTrue(p.cluster, s.Server.RestartAfter)
 	switch template := &set.Object.(*appsv1.StatefulSet).Spec.Template; {
@@ -78,7 +82,7 @@ func (p *planner) server(s *server, step *Step) verdict {
 		// The one change ever made to a template. The masters are read-only, and have just written a snapshot.
 		*template = *s.live.Spec.Template.DeepCopy()
 		delete(template.Annotations, component.AnnotationPhase)
-		set.Overwrite, set.IfVersion, p.Risky = []string{templatePath}, s.live.ResourceVersion, true
+		set.Overwrite, p.Risky = []string{templatePath}, true
 	}
 
 	step.Apply = append(step.Apply, p.serverObjects(s, set)...)
