@@ -56,7 +56,7 @@ func TestNames(t *testing.T) {
 
 func TestAsProblem(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(condition.AsProblem(errors.New("timeout"))).To(BeNil())
+	g.Expect(condition.AsProblem(errors.New("timeout"))).To(BeZero())
 	g.Expect(condition.AsProblem(fmt.Errorf("pool a: %w", condition.Invalid("Bad", "no")))).To(HaveField("Stalled", true))
 	g.Expect(condition.AsProblem(condition.Waiting("Soon", "later"))).To(HaveField("Stalled", false))
 }
