@@ -81,10 +81,11 @@ test-race: ## Run the tests with the race detector, which compiles everything ag
 
 lint: ## Run go vet, golangci-lint and actionlint; MODULE picks one module
 	@actionlint=$$($(PREPARE) -print actionlint) && "$$actionlint" .github/workflows/*.yaml
-	@linter=$$($(PREPARE) -print golangci-lint) || exit 1; export GOWORK=off; \
-	$(call each,go vet ./... && "$$linter" run --config "$(CURDIR)/.golangci.yml" ./...)
-ifeq ($(MODULE),$(WORKSPACE))
-	@$(MAKE) --no-print-directory lint MODULE=tools
+# One run for all modules: the linter analyses every library again for each go.mod that it meets.
+	@linter=$$($(PREPARE) -print golangci-lint) && export GOWORK="$(CURDIR)/go.work" && \
+	go vet $(MODULE:%=./%/...) && "$$linter" run $(MODULE:%=./%/...)
+ifneq ($(filter deploy,$(MODULE)),)
+	@linter=$$($(PREPARE) -print golangci-lint) && export GOWORK=off && cd tools && go vet ./... && "$$linter" run ./...
 endif
 
 generate: ## Write deep copies, CRDs, charts, kustomize bases and CI workflows from the Go source
