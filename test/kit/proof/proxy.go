@@ -108,11 +108,12 @@ func (p proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 
 	// A write goes through even if its sender dies meanwhile.
 	response, err := p.forward(context.WithoutCancel(request.Context()), c)
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
-	}
 	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	defer response.Body.Close()
+	if body, err = io.ReadAll(response.Body); err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}
