@@ -140,7 +140,7 @@ func (p proxy) forward(ctx context.Context, c *call) (*http.Response, error) {
 // watch passes a stream on, each part as late as the fault says when it arrives.
 func (p proxy) watch(w http.ResponseWriter, c *call, f fault) {
 	ctx := c.request.Context()
-	response, err := p.forward(ctx, c)
+	response, err := p.forward(ctx, c) //nolint:bodyclose // It is closed below; the goroutine hides that from the linter.
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
