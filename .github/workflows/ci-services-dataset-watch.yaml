@@ -3,9 +3,9 @@ name: services/dataset-watch
 on:
   push:
     branches: [main]
-    paths: ["services/dataset-watch/**","api/**","shared/**","deploy/*/dataset-watch/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
+    paths: ["services/dataset-watch/**","api/**","shared/**","test/kit/**","deploy/*/dataset-watch/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
   pull_request:
-    paths: ["services/dataset-watch/**","api/**","shared/**","deploy/*/dataset-watch/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
+    paths: ["services/dataset-watch/**","api/**","shared/**","test/kit/**","deploy/*/dataset-watch/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
 permissions:
   contents: read
 jobs:
