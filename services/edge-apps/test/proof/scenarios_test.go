@@ -79,12 +79,16 @@ func TestScenarios(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(sandbox.Stop()).To(Succeed()) })
 
-	const taint = "taints: [{key: store, value: leeds, effect: NoSchedule}]"
 	proof.Test(t, proof.Subject{
-		Sandbox: sandbox, Service: "edge-apps", Ready: []string{"YurtAppDaemon"},
+		Sandbox: sandbox, Service: "edge-apps", Ready: []string{"YurtAppDaemon", "YurtAppSet"},
 		// Both are hashes over a pool's name, which has the run's prefix.
-		Volatile: []string{`till-${RUN}-[a-z]+-(\w{5})\b`, `quintet\.dev/rendered=v1-(\w+)`},
-	}, proof.Scenario{
+		Volatile: []string{`[a-z]+-${RUN}-[a-z]+-(\w{5})\b`, `quintet\.dev/rendered=v1-(\w+)`},
+	}, slices.Concat([]proof.Scenario{stores()}, setScenarios(), rolloutScenarios())...)
+}
+
+func stores() proof.Scenario {
+	const taint = "taints: [{key: store, value: leeds, effect: NoSchedule}]"
+	return proof.Scenario{
 		Name: "stores",
 		Steps: []proof.Step{
 			proof.Apply(namespace+nodePool("leeds", chain, "labels: {region: north}, "+taint)+node("leeds")+
@@ -118,7 +122,7 @@ func TestScenarios(t *testing.T) {
 		},
 		// The scenario makes the nodes, so the kit does not take them for children.
 		Tamper: map[string]func(context.Context, *proof.Run) error{"node stripped": stripNode},
-	})
+	}
 }
 
 func deployments(ctx context.Context, r *proof.Run) ([]appsv1.Deployment, error) {
