@@ -4,7 +4,6 @@ package revision
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -15,9 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"quintet.dev/api/openyurt/v1beta1"
-	"quintet.dev/services/edge-apps/internal/workload"
 )
 
 // HashLabel holds the hash that ends a revision's name.
@@ -46,7 +42,7 @@ type Target struct {
 
 // Find picks the target among the revisions of the app's namespace, or makes one.
 func Find(app App, all []appsv1.ControllerRevision) Target {
-	history := owned(app, all)
+	history := Owned(app, all)
 	var last int64
 	if len(history) > 0 {
 		last = history[len(history)-1].Revision
@@ -100,13 +96,13 @@ func reuse(app App, stored *appsv1.ControllerRevision, last int64, collisions in
 // Expired returns the app's revisions that are older than the newest limit,
 // counting the target as the newest, except those in use.
 func Expired(app metav1.Object, all []appsv1.ControllerRevision, target string, limit int, inUse sets.Set[string]) []*appsv1.ControllerRevision {
-	older := slices.DeleteFunc(owned(app, all), func(r *appsv1.ControllerRevision) bool { return r.Name == target })
+	older := slices.DeleteFunc(Owned(app, all), func(r *appsv1.ControllerRevision) bool { return r.Name == target })
 	surplus := min(len(older), max(0, len(older)+1-limit))
 	return slices.DeleteFunc(older[:surplus], func(r *appsv1.ControllerRevision) bool { return inUse.Has(r.Name) })
 }
 
-// owned returns the app's revisions, oldest first.
-func owned(app metav1.Object, all []appsv1.ControllerRevision) []*appsv1.ControllerRevision {
+// Owned returns the app's revisions, oldest first.
+func Owned(app metav1.Object, all []appsv1.ControllerRevision) []*appsv1.ControllerRevision {
 	var history []*appsv1.ControllerRevision
 	for i := range all {
 		if metav1.IsControlledBy(&all[i], app) {
@@ -124,26 +120,4 @@ func Hash(data []byte, collisions int32) string {
 	sum := fnv.New32()
 	_, _ = fmt.Fprintf(sum, "%s%d", data, collisions)
 	return rand.SafeEncodeString(fmt.Sprint(sum.Sum32()))
-}
-
-// DaemonData encodes a daemon's template as a revision's data.
-func DaemonData(t workload.Template) []byte {
-	return workload.Marshal(map[string]any{"spec": map[string]any{"workloadTemplate": map[string]any{
-		"$patch":       "replace",
-		t.Kind().Field: t.LegacyContent(),
-	}}})
-}
-
-// DaemonTemplate decodes what [DaemonData] or OpenYurt wrote.
-func DaemonTemplate(data []byte) (workload.Template, bool) {
-	var patch struct {
-		Spec struct {
-			WorkloadTemplate v1beta1.WorkloadTemplate `json:"workloadTemplate"`
-		} `json:"spec"`
-	}
-	if json.Unmarshal(data, &patch) != nil {
-		return workload.Template{}, false
-	}
-	t, err := workload.Parse(patch.Spec.WorkloadTemplate, nil)
-	return t, err == nil
 }

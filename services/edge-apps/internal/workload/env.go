@@ -4,17 +4,30 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // WithoutShadowedEnv returns the template after [DropShadowedEnv].
 func (t Template) WithoutShadowedEnv() Template {
+	if pod := &t.Pod().Spec; !slices.ContainsFunc(pod.InitContainers, repeatsEnv) && !slices.ContainsFunc(pod.Containers, repeatsEnv) {
+		return t
+	}
 	content := t.Content()
 	DropShadowedEnv(content)
 	if parsed, err := Parse(t.source(content), nil); err == nil {
 		return parsed
 	}
 	return t
+}
+
+func repeatsEnv(c corev1.Container) bool {
+	names := sets.New[string]()
+	for _, variable := range c.Env {
+		names.Insert(variable.Name)
+	}
+	return len(names) < len(c.Env)
 }
 
 // DropShadowedEnv removes from a workload's JSON each environment variable that a

@@ -42,6 +42,15 @@ func Parse(source v1beta1.WorkloadTemplate, path *field.Path) (Template, *field.
 	return t, nil
 }
 
+// FromContent decodes a workload's JSON into a fresh object. It keeps content.
+func FromContent(kind *Kind, content map[string]any) (Template, error) {
+	t := Template{Workload: kind.New(), raw: content}
+	if err := kjson.Unmarshal(Marshal(content), t.Object()); err != nil {
+		return Template{}, err
+	}
+	return t, nil
+}
+
 // With returns a template of w, which must be an edited copy of t's workload.
 func (t Template) With(w Workload) Template { return Template{Workload: w, raw: t.raw} }
 
