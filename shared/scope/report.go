@@ -69,7 +69,7 @@ func (s *Scope) Report(ctx context.Context, err error) (reconcile.Result, error)
 
 // conclude sets Ready, Stalled and the observed generation.
 func (s *Scope) conclude(blockers []error) {
-	if object, ok := s.object.(interface{ SetObservedGeneration(int64) }); ok {
+	if object, ok := s.object.(interface{ SetObservedGeneration(int64) }); ok && !s.unobserved {
 		object.SetObservedGeneration(s.object.GetGeneration())
 	}
 	if len(blockers) > 0 {

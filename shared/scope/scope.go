@@ -36,6 +36,8 @@ type Scope struct {
 	// stored has the status that the API server holds.
 	stored client.Object
 	wake   time.Duration
+	// unobserved is set if Report is to leave the observed generation alone.
+	unobserved bool
 	// conditions are those that this pass has set, by type.
 	conditions map[string]metav1.Condition
 }
@@ -71,6 +73,10 @@ func (s *Scope) RemoveConditions(conditionTypes ...string) {
 		condition.Remove(object, conditionTypes...)
 	}
 }
+
+// KeepObservedGeneration has Report leave status.observedGeneration as it is, for
+// when that still records how far another controller got.
+func (s *Scope) KeepObservedGeneration() { s.unobserved = true }
 
 // WakeAfter asks for another pass within d, whatever the watches say.
 func (s *Scope) WakeAfter(d time.Duration) {
