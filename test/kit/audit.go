@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // auditPolicy records every write but nodes' heartbeats, and the services' reads.
@@ -31,7 +35,13 @@ type Request struct {
 	Resource, Subresource, Namespace, Name string
 	// Code is the reply's HTTP status.
 	Code int
+	// Denied is set if the request was refused for lack of a right.
+	Denied bool
 }
+
+// passing matches the replies of status 403 that no right would change. The API server's
+// check of owner references learns of a new kind up to 30 seconds after its CRD is made.
+var passing = regexp.MustCompile(`cannot find RESTMapping|because it is being terminated`)
 
 func (r Request) String() string {
 	return fmt.Sprintf("%s %s (%d)", r.Verb, path.Join(r.Namespace, r.Resource, r.Name, r.Subresource), r.Code)
@@ -50,7 +60,7 @@ func (s *Sandbox) Requests(service string, since time.Time) ([]Request, error) {
 			Verb                     string
 			User                     struct{ Username string }
 			ObjectRef                Request
-			ResponseStatus           struct{ Code int }
+			ResponseStatus           metav1.Status
 			RequestReceivedTimestamp time.Time
 		}
 		// The last line may be half written.
@@ -61,7 +71,8 @@ func (s *Sandbox) Requests(service string, since time.Time) ([]Request, error) {
 		}
 		if event.User.Username == "system:serviceaccount:"+Namespace+":quintet-"+service && !event.RequestReceivedTimestamp.Before(since) {
 			request := event.ObjectRef
-			request.Verb, request.Code = event.Verb, event.ResponseStatus.Code
+			request.Verb, request.Code = event.Verb, int(event.ResponseStatus.Code)
+			request.Denied = request.Code == http.StatusForbidden && !passing.MatchString(event.ResponseStatus.Message)
 			requests = append(requests, request)
 		}
 	}

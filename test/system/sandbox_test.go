@@ -94,7 +94,7 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 
 	It("has given each service all the rights that it used", func() {
 		for _, service := range programs.Services {
-			Expect(sandbox.Requests(service, time.Time{})).NotTo(ContainElement(HaveField("Code", 403)), service)
+			Expect(sandbox.Requests(service, time.Time{})).NotTo(ContainElement(HaveField("Denied", true)), service)
 		}
 	})
 

@@ -185,5 +185,5 @@ func (c cluster) expectNoRefusal(service string) {
 	requests, err := c.Requests(service, time.Time{})
 	Expect(err).NotTo(HaveOccurred())
 	Expect(requests).To(ContainElement(HaveField("Subresource", "status")), service)
-	Expect(slices.DeleteFunc(requests, func(r kit.Request) bool { return r.Code != 403 })).To(BeEmpty(), service)
+	Expect(slices.DeleteFunc(requests, func(r kit.Request) bool { return !r.Denied })).To(BeEmpty(), service)
 }
