@@ -57,7 +57,7 @@ func (h daemonHooks) dropUnknownFields(ctx context.Context, daemon *v1alpha1.Yur
 	if app == nil || !app.Template.HasUnknownFields() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, manager.LookupTimeout)
 	defer cancel()
 	probe := app.Template.Manifest()
 	probe.SetNamespace(daemon.Namespace)

@@ -5,7 +5,6 @@ package webhook
 import (
 	"context"
 	"errors"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,33 +23,24 @@ import (
 
 // The API server converts a v1alpha1 request for the webhooks that ask for v1beta1.
 //
-// +kubebuilder:webhook:name=default.nodepool.quintet.dev,path=/mutate-apps-openyurt-io-v1beta1-nodepool,mutating=true,groups=apps.openyurt.io,versions=v1beta1,resources=nodepools,verbs=create,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
-// +kubebuilder:webhook:name=validate.nodepool.quintet.dev,path=/validate-apps-openyurt-io-v1beta1-nodepool,mutating=false,groups=apps.openyurt.io,versions=v1beta1,resources=nodepools,verbs=create;update;delete,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=default.yurtappdaemon.quintet.dev,path=/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon,mutating=true,groups=apps.openyurt.io,versions=v1alpha1,resources=yurtappdaemons,verbs=create;update,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=validate.yurtappdaemon.quintet.dev,path=/validate-apps-openyurt-io-v1alpha1-yurtappdaemon,mutating=false,groups=apps.openyurt.io,versions=v1alpha1,resources=yurtappdaemons,verbs=create;update,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=validate.yurtappset.quintet.dev,path=/validate-apps-openyurt-io-v1beta1-yurtappset,mutating=false,groups=apps.openyurt.io,versions=v1beta1,resources=yurtappsets,verbs=create;update,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=validate.yurtappoverrider.quintet.dev,path=/validate-apps-openyurt-io-v1alpha1-yurtappoverrider,mutating=false,groups=apps.openyurt.io,versions=v1alpha1,resources=yurtappoverriders,verbs=create;update;delete,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
 
-// lookupTimeout leaves time to answer within the API server's ten seconds.
-const lookupTimeout = 5 * time.Second
-
 // Setup registers every webhook.
 func Setup(_ context.Context, m *manager.Manager) error {
-	daemons, pools := daemonHooks{m}, poolHooks{m}
+	daemons := daemonHooks{m}
 	m.GetWebhookServer().Register("/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon",
 		&admission.Webhook{Handler: admission.HandlerFunc(daemons.mutate)})
 	return errors.Join(
 		builder.WebhookManagedBy(m, &v1alpha1.YurtAppDaemon{}).
-			WithValidator(validator[*v1alpha1.YurtAppDaemon]{write: daemons.validate}).Complete(),
-		builder.WebhookManagedBy(m, &v1beta1.NodePool{}).
-			WithConverter(converter(&v1beta1.NodePool{}, &v1alpha1.NodePool{}, convert.PoolDown, convert.PoolUp)).
-			WithDefaulter(pools).
-			WithValidator(validator[*v1beta1.NodePool]{write: pools.validate, remove: pools.validateDelete}).Complete(),
+			WithValidator(manager.Validator[*v1alpha1.YurtAppDaemon]{Write: daemons.validate}).Complete(),
 		builder.WebhookManagedBy(m, &v1beta1.YurtAppSet{}).
 			WithConverter(converter(&v1beta1.YurtAppSet{}, &v1alpha1.YurtAppSet{}, convert.SetDown, convert.SetUp)).
-			WithValidator(validator[*v1beta1.YurtAppSet]{write: warnOfSet}).Complete(),
+			WithValidator(manager.Validator[*v1beta1.YurtAppSet]{Write: warnOfSet}).Complete(),
 		builder.WebhookManagedBy(m, &v1alpha1.YurtAppOverrider{}).
-			WithValidator(validator[*v1alpha1.YurtAppOverrider]{write: warnOfOverrider, remove: daemons.costWithoutOverrider}).Complete(),
+			WithValidator(manager.Validator[*v1alpha1.YurtAppOverrider]{Write: warnOfOverrider, Remove: daemons.costWithoutOverrider}).Complete(),
 	)
 }
 
@@ -67,32 +57,6 @@ func converter[Hub, Spoke client.Object](hub Hub, spoke Spoke, down func(Hub, Sp
 		func(_ context.Context, in Hub, out Spoke) error { down(in, out); return nil },
 		func(_ context.Context, in Spoke, out Hub) error { up(in, out); return nil },
 	))
-}
-
-// validator gives creates and updates one function, in which old is nil on create.
-type validator[T client.Object] struct {
-	write  func(ctx context.Context, object, old T) (admission.Warnings, error)
-	remove func(ctx context.Context, object T) (admission.Warnings, error)
-}
-
-func (v validator[T]) ValidateCreate(ctx context.Context, object T) (admission.Warnings, error) {
-	var none T
-	return v.ValidateUpdate(ctx, none, object)
-}
-
-func (v validator[T]) ValidateUpdate(ctx context.Context, old, object T) (admission.Warnings, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	return v.write(ctx, object, old)
-}
-
-func (v validator[T]) ValidateDelete(ctx context.Context, object T) (admission.Warnings, error) {
-	if v.remove == nil {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	return v.remove(ctx, object)
 }
 
 func refuse(kind, name string, errs field.ErrorList) error {

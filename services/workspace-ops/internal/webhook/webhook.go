@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,10 +29,12 @@ func Setup(_ context.Context, m *manager.Manager) error {
 	// Not the cache: a class and its workspaces are often applied in one command.
 	reader := m.GetAPIReader()
 	return errors.Join(
-		register(m, &v1alpha1.Workspace{}, validator[*v1alpha1.Workspace]{
-			spec:    func(w *v1alpha1.Workspace) any { return w.Spec },
-			deleted: admit.WorkspaceDeletion,
-			changed: func(ctx context.Context, old, workspace *v1alpha1.Workspace) ([]string, error) {
+		register(m, &v1alpha1.Workspace{}, manager.Validator[*v1alpha1.Workspace]{
+			Judged: func(w *v1alpha1.Workspace) any { return w.Spec },
+			Remove: func(_ context.Context, workspace *v1alpha1.Workspace) (admission.Warnings, error) {
+				return admit.WorkspaceDeletion(workspace), nil
+			},
+			Write: func(ctx context.Context, workspace, old *v1alpha1.Workspace) (admission.Warnings, error) {
 				class := &v1alpha1.WorkspaceClass{}
 				if err := reader.Get(ctx, client.ObjectKey{Name: workspace.Spec.ClassName}, class); apierrors.IsNotFound(err) {
 					warnings, err := admit.Workspace(old, workspace, nil)
@@ -44,9 +45,9 @@ func Setup(_ context.Context, m *manager.Manager) error {
 				return admit.Workspace(old, workspace, class)
 			},
 		}),
-		register(m, &v1alpha1.WorkspaceClass{}, validator[*v1alpha1.WorkspaceClass]{
-			spec: func(c *v1alpha1.WorkspaceClass) any { return c.Spec },
-			changed: func(ctx context.Context, _, class *v1alpha1.WorkspaceClass) ([]string, error) {
+		register(m, &v1alpha1.WorkspaceClass{}, manager.Validator[*v1alpha1.WorkspaceClass]{
+			Judged: func(c *v1alpha1.WorkspaceClass) any { return c.Spec },
+			Write: func(ctx context.Context, class, _ *v1alpha1.WorkspaceClass) (admission.Warnings, error) {
 				var workspaces v1alpha1.WorkspaceList
 				if err := reader.List(ctx, &workspaces); err != nil {
 					return nil, err
@@ -54,48 +55,21 @@ func Setup(_ context.Context, m *manager.Manager) error {
 				return admit.Class(class, workspaces.Items)
 			},
 		}),
-		register(m, &v1alpha1.Environment{}, validator[*v1alpha1.Environment]{
-			spec: func(e *v1alpha1.Environment) any { return e.Spec },
-			changed: func(_ context.Context, old, environment *v1alpha1.Environment) ([]string, error) {
+		register(m, &v1alpha1.Environment{}, manager.Validator[*v1alpha1.Environment]{
+			Judged: func(e *v1alpha1.Environment) any { return e.Spec },
+			Write: func(_ context.Context, environment, old *v1alpha1.Environment) (admission.Warnings, error) {
 				return admit.Environment(old, environment)
 			},
 		}),
-		register(m, &v1alpha1.Repository{}, validator[*v1alpha1.Repository]{
-			spec: func(r *v1alpha1.Repository) any { return r.Spec },
-			changed: func(_ context.Context, _, repository *v1alpha1.Repository) ([]string, error) {
+		register(m, &v1alpha1.Repository{}, manager.Validator[*v1alpha1.Repository]{
+			Judged: func(r *v1alpha1.Repository) any { return r.Spec },
+			Write: func(_ context.Context, repository, _ *v1alpha1.Repository) (admission.Warnings, error) {
 				return unbuilt.Warnings(repository), nil
 			},
 		}),
 	)
 }
 
-func register[T client.Object](m *manager.Manager, object T, v validator[T]) error {
+func register[T client.Object](m *manager.Manager, object T, v manager.Validator[T]) error {
 	return builder.WebhookManagedBy(m, object).WithValidator(v).Complete()
-}
-
-// validator judges only changes to the spec, so it never holds up a finalizer's removal.
-type validator[T client.Object] struct {
-	spec func(T) any
-	// changed gets a nil old object for one that is new.
-	changed func(ctx context.Context, old, object T) ([]string, error)
-	deleted func(T) []string
-}
-
-func (v validator[T]) ValidateCreate(ctx context.Context, object T) (admission.Warnings, error) {
-	var none T
-	return v.changed(ctx, none, object)
-}
-
-func (v validator[T]) ValidateUpdate(ctx context.Context, old, object T) (admission.Warnings, error) {
-	if equality.Semantic.DeepEqual(v.spec(old), v.spec(object)) {
-		return nil, nil
-	}
-	return v.changed(ctx, old, object)
-}
-
-func (v validator[T]) ValidateDelete(_ context.Context, object T) (admission.Warnings, error) {
-	if v.deleted == nil {
-		return nil, nil
-	}
-	return v.deleted(object), nil
 }
