@@ -23,9 +23,40 @@ var stages = []string{
 	"volume/fast/pvc-provision", "volume/fast/pv-bind", "volume/fast/pvc-delete", "volume/fast/pv-delete",
 }
 
+// MissingTag is the image tag that no registry has: a pod that uses it stays in ImagePullBackOff.
+const MissingTag = "missing"
+
+// missingImages is a query for a pod's images that have that tag.
+const missingImages = `.spec.containers.[].image | select(endswith(":` + MissingTag + `"))`
+
+const pullFailsStage = `
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-pull-fails}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: '.metadata.deletionTimestamp', operator: DoesNotExist}
+    - {key: '.status.containerStatuses', operator: DoesNotExist}
+    - {key: '` + missingImages + `', operator: Exists}
+  next:
+    statusTemplate: |
+      containerStatuses:
+      {{ range .spec.containers }}
+      - name: {{ .name | Quote }}
+        image: {{ .image | Quote }}
+        ready: false
+        restartCount: 0
+        state: {waiting: {reason: ImagePullBackOff, message: "the sandbox cannot pull an image with the tag ` + MissingTag + `"}}
+      {{ end }}
+`
+
 // podReadyEdits each add a line or two to the stage pod-ready, after the first anchor.
 var podReadyEdits = []struct{ anchor, addition string }{
 	{"    matchExpressions:\n", "    - key: '.metadata.annotations[\"" + HoldAnnotation + "\"]'\n      operator: 'DoesNotExist'\n"},
+	{"    matchExpressions:\n", "    - key: '" + missingImages + "'\n      operator: 'DoesNotExist'\n"},
 	// A kubelet reports this of a running container, and kwok does not.
 	{"        ready: true\n", "        started: true\n"},
 }
@@ -84,7 +115,7 @@ func readStages(source string) ([]byte, error) {
 		}
 		all = append(all, "\n---\n"+stage...)
 	}
-	return all, nil
+	return append(all, pullFailsStage...), nil
 }
 
 // podsCanRun shows that kwok and the controller manager are both at work.

@@ -25,15 +25,19 @@ func TestSandbox(t *testing.T) {
 		return pod, err
 	}
 
-	t.Log("pods run, unless they are held")
+	t.Log("pods run, unless they are held or their image is missing")
 	g.Expect(s.ApplyYAML(ctx, `
 {apiVersion: v1, kind: Pod, metadata: {name: held, annotations: {`+HoldAnnotation+`: "true"}}, spec: {containers: [{name: a, image: a}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: bad}, spec: {containers: [{name: a, image: "a:`+MissingTag+`"}]}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: free}, spec: {containers: [{name: a, image: a}]}}`)).To(Succeed())
 	g.Eventually(pod).WithArguments("free").Should(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("Started", HaveValue(BeTrue())))))
 	g.Consistently(pod, time.Second).WithArguments("held").Should(HaveField("Status.Phase", corev1.PodPending))
 	g.Expect(s.Kubectl(ctx, "", "annotate", "pod", "held", HoldAnnotation+"-")).To(ContainSubstring("annotated"))
 	g.Eventually(pod).WithArguments("held").Should(HaveField("Status.Phase", corev1.PodRunning))
+	g.Eventually(pod).WithArguments("bad").Should(And(HaveField("Status.Phase", corev1.PodPending),
+		HaveField("Status.ContainerStatuses", ConsistOf(HaveField("State.Waiting", HaveValue(HaveField("Reason", "ImagePullBackOff")))))))
 
 	t.Log("Gitea runs, whoever we are, and takes its token")
 	paths, err := s.installer.Ensure(ctx, "gitea")
