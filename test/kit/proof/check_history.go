@@ -13,6 +13,9 @@ func histories(b *bench) []point {
 		if b.scenario.Steps[step].delete && step == len(b.scenario.Steps)-1 {
 			break
 		}
+		if b.scenario.Steps[step].midway {
+			continue
+		}
 		points = append(points, point{name: "step-" + strconv.Itoa(step+1), try: func(r *Run) error {
 			r.strike("created the objects as they are after step %d, so + is what creating gives", step+1)
 			if err := r.start(); err != nil {

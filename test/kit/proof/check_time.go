@@ -58,7 +58,11 @@ func recreate(r *Run, lag func(*call) time.Duration) error {
 	if err != nil {
 		return err
 	}
-	again := b.manifestsAfter(last - 1)
+	whole := last - 1
+	for whole > 0 && b.scenario.Steps[whole].midway {
+		whole--
+	}
+	again := b.manifestsAfter(whole)
 
 	// Only the deleted objects are awaited, so their children are still on the way out.
 	if err := r.enter(last); err != nil {
@@ -81,7 +85,7 @@ func recreate(r *Run, lag func(*call) time.Duration) error {
 	}
 	// The second look comes after the last late event.
 	for range 2 {
-		if err := errors.Join(r.reach(b.states[last-1], compile(b.scenario.History...)...), sleep(r.ctx, watchLag)); err != nil {
+		if err := errors.Join(r.reach(b.states[whole], compile(b.scenario.History...)...), sleep(r.ctx, watchLag)); err != nil {
 			return fmt.Errorf("after re-creating: %w", err)
 		}
 	}

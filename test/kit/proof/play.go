@@ -87,7 +87,13 @@ func (r *Run) await(patience time.Duration, check func(context.Context) error) e
 
 // reach waits for the state to be want, apart from the ignored lines.
 func (r *Run) reach(want snapshot, ignored ...*regexp.Regexp) error {
-	return r.await(r.bench.Patience+r.extraPatience, func(ctx context.Context) error {
+	patience := r.bench.Patience + r.extraPatience
+	lastLook := time.Now().Add(patience - time.Second)
+	return r.await(patience, func(ctx context.Context) error {
+		// Comparing is the costly part, so it waits for a pause, or for the last look.
+		if r.quietFor() < poll && time.Now().Before(lastLook) {
+			return errors.New("the service goes on writing")
+		}
 		objects, err := r.objects(ctx)
 		if err != nil {
 			return err
@@ -175,7 +181,7 @@ func (r *Run) isApplied(o object) bool {
 func (r *Run) settle(step Step) (last snapshot, objects []object, err error) {
 	expect := slices.Clone(step.expect)
 	for _, o := range r.applied {
-		if slices.Contains(r.bench.Ready, o.GetKind()) {
+		if !step.midway && slices.Contains(r.bench.Ready, o.GetKind()) {
 			expect = append(expect, "^"+regexp.QuoteMeta(r.scrub(title(o))+" status.conditions[Ready].status=True"))
 		}
 	}

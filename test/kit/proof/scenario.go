@@ -78,6 +78,7 @@ type Scenario struct {
 type Step struct {
 	manifests string
 	delete    bool
+	midway    bool
 	expect    []string
 }
 
@@ -92,4 +93,11 @@ func Apply(manifests string, expect ...string) Step {
 // Delete deletes the objects in a YAML stream, of which only the kinds and names count.
 func Delete(manifests string, expect ...string) Step {
 	return Step{manifests: manifests, delete: true, expect: expect}
+}
+
+// Midway marks a step whose outcome rests on the steps before it, such as a halted rollout or
+// a rollback. Its objects need not become Ready, and no check creates them directly in that form.
+func (s Step) Midway() Step {
+	s.midway = true
+	return s
 }
