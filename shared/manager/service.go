@@ -4,10 +4,12 @@ package manager
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +28,9 @@ type Service struct {
 	Name string
 	// AddToScheme adds the service's kinds. Kubernetes' own are already there.
 	AddToScheme func(*runtime.Scheme) error
+	// SchemeFor takes the place of AddToScheme once the cluster is known, for a service
+	// that adapts to the versions that it serves.
+	SchemeFor func(scheme *runtime.Scheme, served func(schema.GroupVersionKind) (bool, error)) error
 	// AddFlags adds the service's own flags.
 	AddFlags func(*pflag.FlagSet)
 	// Validate checks them, before anything is started. Its error names the flag.
@@ -65,7 +70,13 @@ type Manager struct {
 	Applier *apply.Applier
 	Events  events.EventRecorder
 
-	service Service
+	service     Service
+	controllers []Controller
+}
+
+// Runs reports whether --controllers has picked the controller of that name.
+func (m *Manager) Runs(name string) bool {
+	return slices.ContainsFunc(m.controllers, func(c Controller) bool { return c.Name == name })
 }
 
 func (s Service) objectName() string { return "quintet-" + s.Name }

@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -30,15 +29,12 @@ import (
 const passTimeout = 5 * time.Minute
 
 func start(ctx context.Context, s Service, options Options, controllers []Controller) error {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), s.AddToScheme(scheme)); err != nil {
-		return err
-	}
 	restConfig, err := loadConfig(s, options.Kubeconfig)
 	if err != nil {
 		return err
 	}
-	if err := preflight(restConfig, scheme, controllers); err != nil {
+	scheme, err := preflight(restConfig, s, controllers)
+	if err != nil {
 		return err
 	}
 	keeper, err := certs.NewKeeper(restConfig, s.objectName(), options.ServiceNamespace, s.ConvertedCRDs)
@@ -50,7 +46,7 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 		return err
 	}
 	m := &Manager{
-		Manager: inner, Options: options, service: s,
+		Manager: inner, Options: options, service: s, controllers: controllers,
 		Applier: apply.New(inner.GetClient(), inner.GetAPIReader(), s.objectName()),
 		Events:  inner.GetEventRecorder(s.objectName()),
 	}
