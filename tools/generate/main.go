@@ -37,7 +37,7 @@ type service struct {
 var services = map[string]service{
 	"aws-pools":     {api: "infrastructure", listed: []string{"awsmachinepools"}},
 	"dataset-watch": {api: "fluid"},
-	"edge-apps":     {api: "openyurt"},
+	"edge-apps":     {api: "openyurt", everywhere: []string{"services"}},
 	"workspace-ops": {api: "workspace", everywhere: []string{"environments"}},
 	"ytsaurus":      {api: "ytsaurus"},
 }

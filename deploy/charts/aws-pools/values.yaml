@@ -13,6 +13,12 @@ replicas: 2
 crds:
   # false leaves the CRDs to the original operator. Uninstalling never deletes them.
   install: true
+  # Leave only these to it, by their plural names in lower case.
+  skip: []
+
+webhooks:
+  # Register no admission webhook for these resources, named in the same way.
+  skip: []
 
 # Serve only these namespaces, with a Role in each. They must exist. Empty means all.
 namespaces: []

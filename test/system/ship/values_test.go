@@ -160,6 +160,19 @@ var _ = Describe("a chart's values", func() {
 		)))
 	})
 
+	It("leave out the CRDs and the webhooks that are named", func(ctx context.Context) {
+		rendered := render(ctx, chart("edge-apps"), "--set", "crds.install=true,crds.skip={nodepools,yurtappsets},webhooks.skip={nodes,nodepools,yurtappsets}")
+		Expect(rendered).To(And(HaveKey(HaveSuffix("/yurtappdaemons.apps.openyurt.io")), Not(HaveKey(MatchRegexp("/(nodepools|yurtappsets)")))))
+		for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
+			Expect(ofKind[admissionv1.MutatingWebhookConfiguration](rendered, kind)[0].Webhooks).
+				To(HaveEach(HaveField("Name", MatchRegexp(`\.yurtapp(daemon|overrider)\.`))))
+		}
+		for _, value := range []string{"crds.skip", "webhooks.skip"} {
+			Expect(execute(ctx, nil, "helm", "template", chart("edge-apps"), "--set", value+"={nodepool}")).Error().
+				To(MatchError(ContainSubstring(value + `: there is no "nodepool"; choose from nodepools`)))
+		}
+	})
+
 	DescribeTable("are checked by the schema", func(ctx context.Context, value, named string) {
 		Expect(execute(ctx, nil, "helm", "template", chart("edge-apps"), "--set", value)).Error().
 			To(MatchError(And(ContainSubstring("schema"), ContainSubstring(named))))

@@ -36,3 +36,12 @@ subjects:
   name: quintet-SERVICE
   namespace: {{ .home | quote }}
 {{- end }}
+
+{{/* Refuses a misspelt name, which would install what was meant to be left out. */}}
+{{- define "quintet.checkSkip" }}
+{{- range .names }}
+{{- if not (has . $.known) }}
+{{- fail (printf "%s: there is no %q; choose from %s" $.value . ($.known | uniq | sortAlpha | join ", ")) }}
+{{- end }}
+{{- end }}
+{{- end }}

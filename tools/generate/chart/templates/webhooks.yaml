@@ -1,5 +1,21 @@
-{{- range $kind, $webhooks := .Files.Get "files/webhooks.yaml" | fromYaml }}
-{{- range $webhook := $webhooks }}
+{{- $known := list }}
+{{- range $kind, $all := .Files.Get "files/webhooks.yaml" | fromYaml }}
+{{- $webhooks := list }}
+{{- range $webhook := $all }}
+{{- $rules := list }}
+{{- range $rule := $webhook.rules }}
+{{- $resources := $rule.resources }}
+{{- $known = concat $known $resources }}
+{{- range ($.Values.webhooks).skip }}
+{{- $resources = without $resources . }}
+{{- end }}
+{{- if $resources }}
+{{- $rules = append $rules (set $rule "resources" $resources) }}
+{{- end }}
+{{- end }}
+{{- if $rules }}
+{{- $webhooks = append $webhooks (set $webhook "rules" $rules) }}
+{{- end }}
 {{- $_ := set $webhook.clientConfig.service "namespace" $.Release.Namespace }}
 {{- with $.Values.namespaces }}
 {{- $served := dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" . }}
@@ -15,3 +31,4 @@ metadata:
 webhooks:
 {{ toYaml $webhooks }}
 {{- end }}
+{{- include "quintet.checkSkip" (dict "value" "webhooks.skip" "names" (.Values.webhooks).skip "known" $known) }}
