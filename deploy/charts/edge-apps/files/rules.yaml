@@ -10,6 +10,16 @@ cluster:
   - patch
   - watch
 - apiGroups:
+  - ""
+  resourceNames:
+  - yurt-manager-webhook-service
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - mutatingwebhookconfigurations

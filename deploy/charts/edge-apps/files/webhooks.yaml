@@ -6,6 +6,33 @@ MutatingWebhookConfiguration:
     service:
       name: quintet-edge-apps-webhook
       namespace: quintet-system
+      path: /mutate--v1-node
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '[object, oldObject].exists(n, n != null && has(n.metadata.labels)
+      && n.metadata.labels.exists(k, k.contains(''openyurt.io/'')))'
+    name: pooled
+  - expression: oldObject == null || object.metadata.?labels != oldObject.metadata.?labels
+    name: relabelled
+  name: default.node.quintet.dev
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - nodes
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-edge-apps-webhook
+      namespace: quintet-system
       path: /mutate-apps-openyurt-io-v1beta1-nodepool
   failurePolicy: Fail
   name: default.nodepool.quintet.dev
@@ -40,6 +67,33 @@ MutatingWebhookConfiguration:
     - yurtappdaemons
   sideEffects: None
 ValidatingWebhookConfiguration:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-edge-apps-webhook
+      namespace: quintet-system
+      path: /validate--v1-node
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '[object, oldObject].exists(n, n != null && has(n.metadata.labels)
+      && n.metadata.labels.exists(k, k.contains(''openyurt.io/'')))'
+    name: pooled
+  - expression: oldObject == null || object.metadata.?labels != oldObject.metadata.?labels
+    name: relabelled
+  name: validate.node.quintet.dev
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - nodes
+  sideEffects: None
+  timeoutSeconds: 5
 - admissionReviewVersions:
   - v1
   clientConfig:

@@ -14,6 +14,33 @@ webhooks:
     service:
       name: quintet-edge-apps-webhook
       namespace: quintet-system
+      path: /mutate--v1-node
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '[object, oldObject].exists(n, n != null && has(n.metadata.labels)
+      && n.metadata.labels.exists(k, k.contains(''openyurt.io/'')))'
+    name: pooled
+  - expression: oldObject == null || object.metadata.?labels != oldObject.metadata.?labels
+    name: relabelled
+  name: default.node.quintet.dev
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - nodes
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-edge-apps-webhook
+      namespace: quintet-system
       path: /mutate-apps-openyurt-io-v1beta1-nodepool
   failurePolicy: Fail
   name: default.nodepool.quintet.dev
@@ -56,6 +83,33 @@ metadata:
     app.kubernetes.io/name: quintet-edge-apps
     app.kubernetes.io/part-of: quintet
 webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-edge-apps-webhook
+      namespace: quintet-system
+      path: /validate--v1-node
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '[object, oldObject].exists(n, n != null && has(n.metadata.labels)
+      && n.metadata.labels.exists(k, k.contains(''openyurt.io/'')))'
+    name: pooled
+  - expression: oldObject == null || object.metadata.?labels != oldObject.metadata.?labels
+    name: relabelled
+  name: validate.node.quintet.dev
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - nodes
+  sideEffects: None
+  timeoutSeconds: 5
 - admissionReviewVersions:
   - v1
   clientConfig:

@@ -15,7 +15,7 @@ import (
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/convert"
 	"quintet.dev/services/edge-apps/internal/pool"
-	"quintet.dev/services/edge-apps/internal/unbuilt"
+	"quintet.dev/services/edge-apps/internal/rollout"
 )
 
 var taintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
@@ -32,6 +32,7 @@ func DefaultPool(p *v1beta1.NodePool) {
 func Pool(p, old *v1beta1.NodePool) field.ErrorList {
 	var errs field.ErrorList
 	var was v1beta1.NodePoolSpec
+	var annotations map[string]string
 	spec := field.NewPath("spec")
 	if old == nil {
 		for _, problem := range validation.IsValidLabelValue(p.Name) {
@@ -44,7 +45,7 @@ func Pool(p, old *v1beta1.NodePool) field.ErrorList {
 			errs = append(errs, field.Forbidden(spec.Child("hostNetwork"), "only an Edge pool may set it"))
 		}
 	} else {
-		was = old.Spec
+		was, annotations = old.Spec, old.Annotations
 		const immutable = "it cannot change; make another pool and move the nodes"
 		if p.Spec.Type != was.Type {
 			errs = append(errs, field.Invalid(spec.Child("type"), p.Spec.Type, immutable))
@@ -54,6 +55,7 @@ func Pool(p, old *v1beta1.NodePool) field.ErrorList {
 		}
 	}
 
+	errs = append(errs, rollout.ValidatePool(annotations, p.Annotations)...)
 	if !maps.Equal(p.Spec.Annotations, was.Annotations) {
 		errs = append(errs, apivalidation.ValidateAnnotations(p.Spec.Annotations, spec.Child("annotations"))...)
 	}
@@ -87,11 +89,10 @@ func checkTaints(taints []corev1.Taint, path *field.Path) field.ErrorList {
 	return errs
 }
 
-// PoolWarnings names what a pool sets to no effect, or not to its full effect.
+// PoolWarnings names what a pool sets to no effect.
 func PoolWarnings(p *v1beta1.NodePool) []string {
-	warnings := unbuilt.Pool(p)
 	if convert.HasPoolSelector(p) {
-		warnings = append(warnings, "spec.selector selects nothing: label each node "+v1beta1.NodePoolLabel+"="+p.Name)
+		return []string{"spec.selector selects nothing: label each node " + v1beta1.NodePoolLabel + "=" + p.Name}
 	}
-	return warnings
+	return nil
 }

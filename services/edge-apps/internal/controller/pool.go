@@ -8,12 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -33,6 +31,12 @@ const byPool = "pool"
 // SetupPools adds one controller for pools and one for nodes, so that a node that
 // cannot be written holds up neither its neighbours nor its pool's status.
 func SetupPools(ctx context.Context, m *manager.Manager, propagate bool) error {
+	if kind, err := m.GetClient().GroupVersionKindFor(&v1beta1.NodePool{}); err != nil {
+		return err
+	} else if kind.GroupVersion() != v1beta1.GroupVersion {
+		return fmt.Errorf("the cluster serves NodePool %s, and a write of ours would reset its newer fields; "+
+			"leave pools to OpenYurt, with --controllers=-nodepool", kind.Version)
+	}
 	err := m.GetFieldIndexer().IndexField(ctx, &corev1.Node{}, byPool, func(node client.Object) []string {
 		return []string{pool.NameFor(node)}
 	})
@@ -49,6 +53,7 @@ func SetupPools(ctx context.Context, m *manager.Manager, propagate bool) error {
 			Complete(manager.Reconciler(m, poolReconciler{m})),
 		m.NewController("node").
 			For(&corev1.Node{}, onNodeChange(func(a, b *corev1.Node) bool { return !sameAttributes(a, b) })).
+			Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: nodes.announceMove}).
 			Watches(&v1beta1.NodePool{}, handler.EnqueueRequestsFromMapFunc(nodes.membersOf), builder.WithPredicates(predicate.Or(
 				predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 			Complete(nodes),
@@ -93,63 +98,4 @@ func (r poolReconciler) Reconcile(ctx context.Context, p *v1beta1.NodePool) (rec
 	}
 	p.Status = pool.Status(nodes)
 	return s.Report(ctx, s.Patch(ctx, func() { p.Labels = pool.Labels(p) }))
-}
-
-type nodeReconciler struct {
-	*manager.Manager
-	propagate bool
-}
-
-func (r nodeReconciler) membersOf(ctx context.Context, p client.Object) []reconcile.Request {
-	nodes, err := members(ctx, r.GetClient(), p.GetName())
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find a pool's nodes")
-	}
-	var requests []reconcile.Request
-	for i := range nodes {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: nodes[i].Name}})
-	}
-	return requests
-}
-
-func (r nodeReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	node := &corev1.Node{}
-	if err := r.GetClient().Get(ctx, request.NamespacedName, node); err != nil || scope.Paused(node) {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	p, err := findPool(ctx, r.GetClient(), node)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	if p == nil && !sameAttributes(node, pool.Node(node, nil, r.propagate)) {
-		// Taking a taint off lets pods in, so be sure that the pool is not just late in the cache.
-		if p, err = findPool(ctx, r.GetAPIReader(), node); err != nil {
-			return reconcile.Result{}, err
-		}
-	}
-	// A node is in its pool's shard. One with no pool is in every shard, and all agree on it.
-	if p != nil && (!r.Serves(p) || scope.Paused(p)) {
-		return reconcile.Result{}, nil
-	}
-
-	want := pool.Node(node, p, r.propagate)
-	if sameAttributes(node, want) {
-		return reconcile.Result{}, nil
-	}
-	s := scope.New(r.GetClient(), node)
-	return s.Report(ctx, client.IgnoreNotFound(s.Patch(ctx, func() { *node = *want })))
-}
-
-func findPool(ctx context.Context, c client.Reader, node *corev1.Node) (*v1beta1.NodePool, error) {
-	name := pool.NameFor(node)
-	if name == "" {
-		return nil, nil
-	}
-	p := &v1beta1.NodePool{}
-	if err := c.Get(ctx, client.ObjectKey{Name: name}, p); apierrors.IsNotFound(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading pool %s: %w", name, err)
-	}
-	return p, nil
 }

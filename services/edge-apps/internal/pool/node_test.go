@@ -24,7 +24,7 @@ func TestNode(t *testing.T) {
 			spec: `{labels: {a: pool}}`,
 			want: `{metadata: {labels: {a: pool, c: own}, annotations: {` + record + `'{"labels":{"a":"pool"}}'}}}`,
 		},
-		"a taint that the node has is not doubled or moved": {
+		"report 196: a taint that the node has is not doubled or moved": {
 			node: `{spec: {taints: [{key: k, value: node, effect: NoSchedule}, {key: k, effect: NoExecute}]}}`,
 			spec: `{taints: [{key: k, value: pool, effect: NoSchedule}]}`,
 			want: `{metadata: {annotations: {` + taintRecord + `}}, spec: {taints: [{key: k, value: pool, effect: NoSchedule}, {key: k, effect: NoExecute}]}}`,

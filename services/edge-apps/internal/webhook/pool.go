@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,18 +11,38 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/admit"
+	"quintet.dev/services/edge-apps/internal/convert"
 	"quintet.dev/services/edge-apps/internal/observe"
 	"quintet.dev/services/edge-apps/internal/plan"
 	"quintet.dev/services/edge-apps/internal/unbuilt"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/manager"
 )
+
+// +kubebuilder:webhook:name=default.nodepool.quintet.dev,path=/mutate-apps-openyurt-io-v1beta1-nodepool,mutating=true,groups=apps.openyurt.io,versions=v1beta1,resources=nodepools,verbs=create,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=validate.nodepool.quintet.dev,path=/validate-apps-openyurt-io-v1beta1-nodepool,mutating=false,groups=apps.openyurt.io,versions=v1beta1,resources=nodepools,verbs=create;update;delete,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
+
+// SetupPools registers the webhooks of pools and of nodes.
+func SetupPools(m *manager.Manager, propagate bool) error {
+	pools, nodes := poolHooks{m}, nodeHooks{m, propagate}
+	m.GetWebhookServer().Register("/mutate--v1-node", &admission.Webhook{Handler: admission.HandlerFunc(nodes.mutate)})
+	return errors.Join(
+		builder.WebhookManagedBy(m, &corev1.Node{}).WithValidator(manager.Validator[*corev1.Node]{Write: nodes.validate}).Complete(),
+		// The paths are spelt out, since the scheme may have the type under a newer version.
+		builder.WebhookManagedBy(m, &v1beta1.NodePool{}).
+			WithConverter(converter(&v1beta1.NodePool{}, &v1alpha1.NodePool{}, convert.PoolDown, convert.PoolUp)).
+			WithDefaulter(pools).WithDefaulterCustomPath("/mutate-apps-openyurt-io-v1beta1-nodepool").
+			WithValidator(manager.Validator[*v1beta1.NodePool]{Write: pools.validate, Remove: pools.validateDelete}).
+			WithValidatorCustomPath("/validate-apps-openyurt-io-v1beta1-nodepool").Complete(),
+	)
+}
 
 type poolHooks struct{ *manager.Manager }
 
@@ -58,8 +79,8 @@ func (h poolHooks) validateDelete(ctx context.Context, pool *v1beta1.NodePool) (
 		names = append(names, node.Name)
 	}
 	if len(names) > 0 {
-		return nil, fmt.Errorf("pool %s still has the nodes %s; delete them, or remove their labels %s and %s",
-			pool.Name, condition.Names(names), v1beta1.NodePoolLabel, v1beta1.DesiredNodePoolLabel)
+		return nil, fmt.Errorf("pool %s still has the nodes %s; delete them, or annotate them %s=true and remove their labels %s and %s",
+			pool.Name, condition.Names(names), admit.AllowPoolChange, v1beta1.NodePoolLabel, v1beta1.DesiredNodePoolLabel)
 	}
 	return h.cost(ctx, pool), nil
 }
