@@ -61,7 +61,7 @@ type pass struct {
 	members []*member
 	// proven is set once a pool has been done on the target.
 	proven bool
-	// unsure is set while it is unknown whether a pool has failed.
+	// unsure is set if the next pass may find that a pool has failed.
 	unsure bool
 	// wave is the first with work to do, or 0.
 	wave                     int

@@ -124,9 +124,12 @@ func (r *pass) follow(m *member, away state) {
 		next.Finished, next.Offline = r.Now, false
 	case away != untouched:
 		next.Offline = true
-		if away == offline && !r.proven {
+		switch guarded := away == offline && !r.proven; {
+		case !m.stamp.Offline:
+			r.unsure = r.unsure || guarded
+		case guarded:
 			m.state, m.cause = failed, "went offline before any pool was done"
-		} else if m.stamp.Offline {
+		default:
 			m.state = away
 		}
 	case m.stamp.Offline:
