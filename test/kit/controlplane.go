@@ -101,9 +101,14 @@ func (s *Sandbox) startControllers(ctx context.Context) error {
 	if err := s.run(ctx, process.Spec{Name: "kube-scheduler", Path: s.paths["kube-scheduler"], Args: common}, nil); err != nil {
 		return err
 	}
+	controllers := "*"
+	if !s.processes.Detach {
+		// Nothing answers at a pod's address, so a test is spared the many writes of these.
+		controllers += ",-endpoints-controller,-endpointslice-controller,-endpointslice-mirroring-controller"
+	}
 	if err := s.run(ctx, process.Spec{Name: "kube-controller-manager", Path: s.paths["kube-controller-manager"], Args: append([]string{
 		"--service-account-private-key-file", s.state("accounts.key"), "--root-ca-file", s.state("apiserver.crt"),
-		"--flex-volume-plugin-dir", s.state("flex-volumes"),
+		"--flex-volume-plugin-dir", s.state("flex-volumes"), "--controllers", controllers,
 		// A claim and a volume that are made together often wait for the binder's next round.
 		"--pvclaimbinder-sync-period", "1s",
 	}, common...)}, nil); err != nil {

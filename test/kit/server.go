@@ -8,10 +8,12 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
 	"quintet.dev/test/kit/internal/process"
+	"quintet.dev/test/kit/programs"
 )
 
 // startTimeout is generous, since it only matters on a machine that is very busy.
@@ -21,6 +23,10 @@ const startTimeout = 3 * time.Minute
 // The server sees none of the user's environment, so none of their credentials.
 func (s *Sandbox) run(ctx context.Context, spec process.Spec, ready func(context.Context) error) error {
 	spec.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + s.state("home")}, spec.Env...)
+	// A service runs as it is shipped.
+	if !s.processes.Detach && !slices.Contains(programs.Services, spec.Name) {
+		spec.Env = append(spec.Env, process.RareCollection)
+	}
 	if spec.Dir == "" {
 		spec.Dir = s.state("home")
 	}
@@ -111,5 +117,14 @@ func writeOnce(path string, content func() ([]byte, error)) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return made, os.WriteFile(path, made, 0o600)
+	// Callers race, and none may read half a file. A link, unlike a rename, keeps the first.
+	draft := fmt.Sprint(path, ".", rand.Uint64())
+	defer os.Remove(draft)
+	if err := os.WriteFile(draft, made, 0o600); err != nil {
+		return nil, err
+	}
+	if err := os.Link(draft, path); err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	return os.ReadFile(path)
 }

@@ -48,7 +48,32 @@ type recordedCall struct {
 	step, number int
 }
 
-// newBench prepares the runs. Its cache lives until ctx ends.
+// newBenches prepares the runs. They share a cache, which lives until ctx ends.
+func newBenches(ctx context.Context, subject Subject, scenarios []Scenario, seed uint64) ([]*bench, error) {
+	shared, err := cache.New(subject.Sandbox.Config, cache.Options{})
+	if err != nil {
+		return nil, err
+	}
+	var benches []*bench
+	for _, scenario := range scenarios {
+		b, err := newBench(ctx, subject, scenario, seed)
+		if err != nil {
+			return nil, err
+		}
+		b.cache, benches = shared, append(benches, b)
+		for _, kind := range b.kinds {
+			example := &unstructured.Unstructured{}
+			example.SetGroupVersionKind(kind)
+			if _, err := shared.GetInformer(ctx, example); err != nil {
+				return nil, err
+			}
+		}
+	}
+	go shared.Start(ctx) //nolint:errcheck // It fails only if it is started twice.
+	shared.WaitForCacheSync(ctx)
+	return benches, ctx.Err()
+}
+
 func newBench(ctx context.Context, subject Subject, scenario Scenario, seed uint64) (*bench, error) {
 	if len(scenario.Steps) == 0 || scenario.Steps[0].delete {
 		return nil, fmt.Errorf("scenario %s must start with an Apply", scenario.Name)
@@ -78,10 +103,7 @@ func newBench(ctx context.Context, subject Subject, scenario Scenario, seed uint
 	if b.client, err = b.Sandbox.NewClient(); err != nil {
 		return nil, err
 	}
-	if err := b.findKinds(ctx, account); err != nil {
-		return nil, err
-	}
-	return b, b.startCache(ctx)
+	return b, b.findKinds(ctx, account)
 }
 
 // findKinds takes the scenario's own kinds, and every kind that the service may write.
@@ -128,22 +150,6 @@ func (b *bench) findKinds(ctx context.Context, account *rest.Config) error {
 		}
 	}
 	return nil
-}
-
-func (b *bench) startCache(ctx context.Context) (err error) {
-	if b.cache, err = cache.New(b.Sandbox.Config, cache.Options{}); err != nil {
-		return err
-	}
-	for _, kind := range b.kinds {
-		example := &unstructured.Unstructured{}
-		example.SetGroupVersionKind(kind)
-		if _, err := b.cache.GetInformer(ctx, example); err != nil {
-			return err
-		}
-	}
-	go b.cache.Start(ctx) //nolint:errcheck // It fails only if it is started twice.
-	b.cache.WaitForCacheSync(ctx)
-	return ctx.Err()
 }
 
 // writes returns the clean run's effective writes.

@@ -19,8 +19,9 @@ import (
 
 // point is one run with one fault.
 type point struct {
-	name string
-	try  func(*Run) error
+	name  string
+	bench *bench
+	try   func(*Run) error
 }
 
 // checks are in the order in which they start: those that mostly wait go first.
@@ -76,13 +77,9 @@ func Test(t *testing.T, subject Subject, scenarios ...Scenario) {
 		}
 	}
 
-	var total report
 	start := time.Now()
-	for _, scenario := range scenarios {
-		outcome := prove(t.Context(), subject, scenario, chosen, t.Logf)
-		total.points, total.missed = total.points+outcome.points, total.missed+outcome.missed
-		total.failures = append(total.failures, outcome.failures...)
-	}
+	scenarios = chosen.among(scenarios)
+	total := prove(t.Context(), subject, scenarios, chosen, t.Logf)
 	for _, failure := range total.failures {
 		t.Error(failure)
 	}
@@ -93,54 +90,76 @@ func Test(t *testing.T, subject Subject, scenarios ...Scenario) {
 		subject.Service, len(scenarios), total.points, total.missed, len(total.failures), chosen.seed, time.Since(start).Seconds())
 }
 
-func prove(ctx context.Context, subject Subject, scenario Scenario, chosen selection, logf func(string, ...any)) report {
+// among spares the clean runs of other scenarios if the pattern starts with the name of one.
+func (s selection) among(scenarios []Scenario) []Scenario {
+	for _, scenario := range scenarios {
+		if s.only != nil && strings.HasPrefix(s.only.String(), "^"+scenario.Name+"/") && !strings.Contains(s.only.String(), "|") {
+			return []Scenario{scenario}
+		}
+	}
+	return scenarios
+}
+
+func prove(ctx context.Context, subject Subject, scenarios []Scenario, chosen selection, logf func(string, ...any)) report {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	b, err := newBench(ctx, subject, scenario, chosen.seed)
+	benches, err := newBenches(ctx, subject, scenarios, chosen.seed)
 	if err != nil {
 		return report{failures: []string{err.Error()}}
 	}
-	if _, failure := b.try(ctx, point{name: scenario.Name + "/clean", try: (*Run).record}); failure != "" {
-		return report{failures: []string{failure}}
-	}
-	if path := os.Getenv("QUINTET_STATES"); path != "" {
-		b.dump(path, logf)
-	}
-
 	var outcome report
 	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for _, p := range b.choose(chosen) {
-		group.Go(func() error {
-			start := time.Now()
-			struck, failure := b.try(ctx, p)
-			logf("%s: failed=%t, %.1f s", p.name, failure != "", time.Since(start).Seconds())
-			mu.Lock()
-			defer mu.Unlock()
-			outcome.points++
-			if failure != "" {
-				outcome.failures = append(outcome.failures, failure)
-			} else if !struck {
-				outcome.missed++
-			}
-			return nil
-		})
+	// tryAll returns the benches on which a point failed.
+	tryAll := func(points []point) (failed []*bench) {
+		var group errgroup.Group
+		group.SetLimit(parallel)
+		for _, p := range points {
+			group.Go(func() error {
+				start := time.Now()
+				struck, failure := p.bench.try(ctx, p)
+				logf("%s: failed=%t, %.1f s", p.name, failure != "", time.Since(start).Seconds())
+				mu.Lock()
+				defer mu.Unlock()
+				if failure != "" {
+					outcome.failures, failed = append(outcome.failures, failure), append(failed, p.bench)
+				} else if !struck {
+					outcome.missed++
+				}
+				return nil
+			})
+		}
+		_ = group.Wait()
+		return failed
 	}
-	_ = group.Wait()
+
+	var clean []point
+	for _, b := range benches {
+		clean = append(clean, point{name: b.scenario.Name + "/clean", bench: b, try: (*Run).record})
+	}
+	broken := tryAll(clean)
+	if path := os.Getenv("QUINTET_STATES"); path != "" {
+		dump(benches, path, logf)
+	}
+	points := choose(slices.DeleteFunc(benches, func(b *bench) bool { return slices.Contains(broken, b) }), chosen)
+	outcome.points, outcome.missed = len(points), 0
+	tryAll(points)
 	return outcome
 }
 
 // unsafeInName matches what a shell or make would not pass on as it is.
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-func (b *bench) choose(chosen selection) []point {
+// choose draws a sample from all scenarios together, so that one more scenario costs only its clean run.
+func choose(benches []*bench, chosen selection) []point {
 	random := rand.New(rand.NewPCG(chosen.seed, 0))
 	var all []point
 	for _, check := range checks {
-		points := check.points(b)
-		for i, p := range points {
-			points[i].name = b.scenario.Name + "/" + check.name + "/" + strings.Trim(unsafeInName.ReplaceAllString(p.name, "-"), "-")
+		var points []point
+		for _, b := range benches {
+			for _, p := range check.points(b) {
+				p.bench, p.name = b, b.scenario.Name+"/"+check.name+"/"+strings.Trim(unsafeInName.ReplaceAllString(p.name, "-"), "-")
+				points = append(points, p)
+			}
 		}
 		if chosen.only != nil {
 			points = slices.DeleteFunc(points, func(p point) bool { return !chosen.only.MatchString(p.name) })
@@ -170,17 +189,19 @@ func (b *bench) try(ctx context.Context, p point) (struck bool, failure string) 
 		p.name, b.seed, placeholder, r.Prefix, cmp.Or(r.struckAt(), "none"), err, r.log(), b.Service, b.seed, p.name)
 }
 
-// dump writes the clean run's states and writes to a file, for whoever writes a scenario's patterns.
-func (b *bench) dump(path string, logf func(string, ...any)) {
+// dump writes the clean runs' states and writes to a file, for whoever writes a scenario's patterns.
+func dump(benches []*bench, path string, logf func(string, ...any)) {
 	var text strings.Builder
-	for i, recorded := range b.states {
-		fmt.Fprintf(&text, "== %s, step %d\n", b.scenario.Name, i+1)
-		for _, write := range b.writes() {
-			if write.step == i {
-				fmt.Fprintf(&text, "write %d: %s\n", write.number, write.name)
+	for _, b := range benches {
+		for i, recorded := range b.states {
+			fmt.Fprintf(&text, "== %s, step %d\n", b.scenario.Name, i+1)
+			for _, write := range b.writes() {
+				if write.step == i {
+					fmt.Fprintf(&text, "write %d: %s\n", write.number, write.name)
+				}
 			}
+			text.WriteString(strings.Join(recorded.all(), "\n") + "\n")
 		}
-		text.WriteString(strings.Join(recorded.all(), "\n") + "\n")
 	}
 	if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
 		logf("QUINTET_STATES: %v", err)

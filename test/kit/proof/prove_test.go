@@ -125,14 +125,14 @@ func TestEachCheckFindsItsBug(t *testing.T) {
 		for _, bug := range bugs {
 			points += "|" + bug.points
 		}
-		soundReport = prove(ctx, sound, gadgetScenario(things), selection{seed: 1, only: regexp.MustCompile(points)}, t.Logf)
+		soundReport = prove(ctx, sound, []Scenario{gadgetScenario(things)}, selection{seed: 1, only: regexp.MustCompile(points)}, t.Logf)
 		return nil
 	})
 	for i, bug := range bugs {
 		group.Go(func() error {
 			faulty := sound
 			faulty.Args, faulty.Patience = []string{sound.Args[0], "--bug=" + bug.name}, 12*time.Second
-			reports[i] = prove(ctx, faulty, gadgetScenario(things), selection{seed: 1, only: regexp.MustCompile(bug.points)}, t.Logf)
+			reports[i] = prove(ctx, faulty, []Scenario{gadgetScenario(things)}, selection{seed: 1, only: regexp.MustCompile(bug.points)}, t.Logf)
 			return nil
 		})
 	}

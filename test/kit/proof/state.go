@@ -93,12 +93,16 @@ func (r *Run) objects(ctx context.Context) ([]object, error) {
 		}
 		for i := range list.Items {
 			// The controller manager gives every namespace its CA.
-			if o := &list.Items[i]; strings.Contains(title(o), r.Prefix) && o.GetName() != "kube-root-ca.crt" {
+			if o := &list.Items[i]; r.names(o) && o.GetName() != "kube-root-ca.crt" {
 				found = append(found, o)
 			}
 		}
 	}
 	return found, nil
+}
+
+func (r *Run) names(o object) bool {
+	return strings.Contains(o.GetNamespace(), r.Prefix) || strings.Contains(o.GetName(), r.Prefix)
 }
 
 // clusterState returns the part of the state that Kubernetes holds.
@@ -172,17 +176,24 @@ func (s state) without(patterns []*regexp.Regexp) state {
 	return slices.DeleteFunc(slices.Clone(s), func(line string) bool { return matchesAny(patterns, line) })
 }
 
-// differs returns an error that lists the lines which got lacks (-) or has beyond want (+).
 func (s state) differs(got state) error {
-	const most, width = 30, 240
 	if slices.Equal(s, got) {
 		return nil
 	}
+	return difference{s, got}
+}
+
+// difference is worked out only if it is shown: a run that waits meets ten a second.
+type difference struct{ want, got state }
+
+// Error lists the lines which got lacks (-) or has beyond want (+).
+func (d difference) Error() string {
+	const most, width = 30, 240
 	surplus := map[string]int{}
-	for _, line := range s {
+	for _, line := range d.want {
 		surplus[line]--
 	}
-	for _, line := range got {
+	for _, line := range d.got {
 		surplus[line]++
 	}
 	var report []string
@@ -194,7 +205,7 @@ func (s state) differs(got state) error {
 	if len(report) > most {
 		report = append(report[:most], fmt.Sprintf("and %d more lines", len(report)-most))
 	}
-	return fmt.Errorf("the state differs from the clean run's:\n    %s", strings.Join(report, "\n    "))
+	return "the state differs from the clean run's:\n    " + strings.Join(report, "\n    ")
 }
 
 // meets returns an error for the first expectation that the state does not meet.
