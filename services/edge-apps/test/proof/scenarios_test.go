@@ -83,7 +83,7 @@ func TestScenarios(t *testing.T) {
 		Sandbox: sandbox, Service: "edge-apps", Ready: []string{"YurtAppDaemon", "YurtAppSet"},
 		// Both are hashes over a pool's name, which has the run's prefix.
 		Volatile: []string{`[a-z]+-${RUN}-[a-z]+-(\w{5})\b`, `quintet\.dev/rendered=v1-(\w+)`},
-	}, slices.Concat([]proof.Scenario{stores()}, setScenarios(), rolloutScenarios())...)
+	}, slices.Concat([]proof.Scenario{stores(), moves()}, setScenarios(), rolloutScenarios())...)
 }
 
 func stores() proof.Scenario {
