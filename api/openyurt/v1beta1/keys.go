@@ -21,6 +21,8 @@ const (
 	PoolNameLabel = "apps.openyurt.io/pool-name"
 	// RevisionLabel names a ControllerRevision of the app.
 	RevisionLabel = "apps.openyurt.io/controller-revision-hash"
+	// SetLabel names the YurtAppSet of a workload or a revision.
+	SetLabel = "apps.openyurt.io/ref-yurtappset"
 	// NodePoolAnnotation names the pool of a workload.
 	NodePoolAnnotation = "apps.openyurt.io/ref-nodepool"
 )

@@ -100,6 +100,11 @@ func (s *YurtAppSet) SetConditions(conditions []metav1.Condition) {
 	s.Status.Conditions = AppConditions(conditions)
 }
 
+// SetObservedGeneration records the generation that the status describes.
+func (s *YurtAppSet) SetObservedGeneration(generation int64) {
+	s.Status.ObservedGeneration = generation
+}
+
 // YurtAppSetList is a list of YurtAppSets.
 //
 // +kubebuilder:object:root=true

@@ -3,8 +3,8 @@ package service
 import (
 	"errors"
 	"fmt"
-	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/openyurt/v1alpha1"
@@ -12,14 +12,19 @@ import (
 	"quintet.dev/services/edge-apps/internal/admit"
 	"quintet.dev/services/edge-apps/internal/convert"
 	"quintet.dev/services/edge-apps/internal/plan"
-	"quintet.dev/services/edge-apps/internal/unbuilt"
+	"quintet.dev/services/edge-apps/internal/rollout"
+	"quintet.dev/shared/condition"
 	"quintet.dev/shared/render"
 )
 
-// Render returns the revision and the workloads that each YurtAppDaemon among objects
-// would make in the NodePools among them. It is a [render.Func].
+const overriderKind = "YurtAppOverrider"
+
+// Render returns the revision and the workloads that each YurtAppDaemon and YurtAppSet
+// among objects would make in the NodePools among them, under the YurtAppOverriders among
+// them. It is a [render.Func].
 func Render(objects []client.Object) (render.Result, error) {
 	var r renderer
+	var apps []client.Object
 	for _, object := range objects {
 		switch object := object.(type) {
 		case *v1alpha1.NodePool:
@@ -29,14 +34,24 @@ func Render(objects []client.Object) (render.Result, error) {
 		case *v1beta1.NodePool:
 			r.addPool(object.DeepCopy())
 		case *v1alpha1.YurtAppOverrider:
-			r.overriders = append(r.overriders, *object)
-			r.result.Warnings = append(r.result.Warnings, unbuilt.Overrider(object))
-		case *v1alpha1.YurtAppSet, *v1beta1.YurtAppSet:
-			r.warn("YurtAppSet", object, unbuilt.Set)
+			r.addOverrider(object)
+		case *v1alpha1.YurtAppSet:
+			set := &v1beta1.YurtAppSet{}
+			convert.SetUp(object, set)
+			apps = append(apps, set)
+		case *v1beta1.YurtAppSet, *v1alpha1.YurtAppDaemon:
+			apps = append(apps, object.DeepCopyObject().(client.Object))
 		}
 	}
-	for _, daemon := range render.OfType[*v1alpha1.YurtAppDaemon](objects) {
-		r.addDaemon(daemon.DeepCopy())
+	bound := map[*v1alpha1.YurtAppOverrider]bool{}
+	for _, app := range apps {
+		bound[plan.OverriderOf(app, r.overriders)] = true
+		r.addApp(app)
+	}
+	for i := range r.overriders {
+		if o := &r.overriders[i]; !bound[o] {
+			r.warn(overriderKind, o, fmt.Sprintf("its subject, %s %s, is not in these files; add it to see the effect", o.Subject.Kind, o.Subject.Name))
+		}
 	}
 	if len(r.errs) > 0 {
 		return render.Result{}, errors.Join(r.errs...)
@@ -57,40 +72,68 @@ func (r *renderer) warn(kind string, object client.Object, warnings ...string) {
 	}
 }
 
-func (r *renderer) addPool(pool *v1beta1.NodePool) {
-	admit.DefaultPool(pool)
-	if errs := admit.Pool(pool, nil); len(errs) > 0 {
-		r.errs = append(r.errs, fmt.Errorf("NodePool %s: %w", pool.Name, errs.ToAggregate()))
-		return
+// refuses records what admission would refuse, and reports whether there is any.
+func (r *renderer) refuses(kind string, object client.Object, errs field.ErrorList) bool {
+	if len(errs) > 0 {
+		r.errs = append(r.errs, fmt.Errorf("%s %s: %w", kind, object.GetName(), errs.ToAggregate()))
 	}
-	r.warn("NodePool", pool, admit.PoolWarnings(pool)...)
-	r.pools = append(r.pools, *pool)
+	return len(errs) > 0
 }
 
-func (r *renderer) addDaemon(daemon *v1alpha1.YurtAppDaemon) {
-	const kind = "YurtAppDaemon"
-	app, errs := admit.Daemon(daemon, nil)
-	if len(errs) > 0 {
-		r.errs = append(r.errs, fmt.Errorf("%s %s: %w", kind, daemon.Name, errs.ToAggregate()))
+func (r *renderer) addPool(pool *v1beta1.NodePool) {
+	admit.DefaultPool(pool)
+	if !r.refuses("NodePool", pool, admit.Pool(pool, nil)) {
+		r.warn("NodePool", pool, admit.PoolWarnings(pool)...)
+		r.pools = append(r.pools, *pool)
+	}
+}
+
+func (r *renderer) addOverrider(o *v1alpha1.YurtAppOverrider) {
+	if !r.refuses(overriderKind, o, admit.Overrider(o, nil, r.overriders)) {
+		r.overriders = append(r.overriders, *o)
+	}
+}
+
+func admitted(object client.Object) (*plan.App, field.ErrorList) {
+	if set, ok := object.(*v1beta1.YurtAppSet); ok {
+		return admit.Set(set, nil)
+	}
+	return admit.Daemon(object.(*v1alpha1.YurtAppDaemon), nil)
+}
+
+func (r *renderer) addApp(object client.Object) {
+	kind := plan.KindOf(object)
+	if name, ok := object.GetAnnotations()[rollout.RollbackAnnotation]; ok {
+		r.warn(kind, object, fmt.Sprintf("annotation %s: revision %s is only in the cluster, so this shows the spec's template", rollout.RollbackAnnotation, name))
+		delete(object.GetAnnotations(), rollout.RollbackAnnotation)
+	}
+	app, errs := admitted(object)
+	if r.refuses(kind, object, errs) {
 		return
 	}
-	held := unbuilt.Daemon(daemon, r.overriders)
-	r.warn(kind, daemon, slices.Concat(admit.Dropped(app), held)...)
-	if len(held) > 0 {
-		return
-	}
+	r.warn(kind, object, admit.Warnings(app)...)
 	if app.Template.HasUnknownFields() {
-		r.warn(kind, daemon, "spec.workloadTemplate has fields that this version does not know; a cluster that lacks them drops them")
+		r.warn(kind, object, app.TemplatePath().String()+" has fields that this version does not know; a cluster that lacks them drops them")
 	}
 
-	next := app.Plan(plan.Seen{Pools: r.pools})
+	next := app.Plan(plan.Seen{Pools: r.pools, Overriders: r.overriders})
+	if next.Invalid != nil {
+		r.errs = append(r.errs, fmt.Errorf("%s %s: %w", kind, app.Name, next.Invalid))
+		return
+	}
+	if next.Overrider != nil {
+		r.warn(overriderKind, next.Overrider, admit.OverriderWarnings(next.Overrider, app)...)
+	}
 	if len(next.Steps) == 0 {
-		r.warn(kind, daemon, "spec.nodepoolSelector matches no NodePool in these files; add the pools to see their workloads")
+		r.warn(kind, object, "its choice of pools matches no NodePool in these files; add the pools to see their workloads")
+	}
+	if pools := next.Untolerated(); len(pools) > 0 {
+		r.warn(kind, object, "its pods do not tolerate the taints of "+condition.Names(pools)+"; add tolerations to the template")
 	}
 	r.result.Objects = append(r.result.Objects, next.Target.Revision)
 	for _, step := range next.Steps {
 		if step.Err != nil {
-			r.errs = append(r.errs, fmt.Errorf("%s %s, pool %s: %w", kind, daemon.Name, step.Pool.Name, step.Err))
+			r.errs = append(r.errs, fmt.Errorf("%s %s, pool %s: %w", kind, app.Name, step.Pool.Name, step.Err))
 			continue
 		}
 		r.result.Objects = append(r.result.Objects, step.Want.Manifest())

@@ -153,6 +153,7 @@ served:
   resources:
   - yurtappdaemons/finalizers
   - yurtappdaemons/status
+  - yurtappsets/finalizers
   - yurtappsets/status
   verbs:
   - update

@@ -136,6 +136,7 @@ rules:
   resources:
   - yurtappdaemons/finalizers
   - yurtappdaemons/status
+  - yurtappsets/finalizers
   - yurtappsets/status
   verbs:
   - update

@@ -74,6 +74,26 @@ webhooks:
     resources:
     - yurtappdaemons
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-edge-apps-webhook
+      namespace: quintet-system
+      path: /mutate-apps-openyurt-io-v1beta1-yurtappset
+  failurePolicy: Fail
+  name: default.yurtappset.quintet.dev
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - yurtappsets
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -179,7 +199,7 @@ webhooks:
       name: quintet-edge-apps-webhook
       namespace: quintet-system
       path: /validate-apps-openyurt-io-v1beta1-yurtappset
-  failurePolicy: Ignore
+  failurePolicy: Fail
   name: validate.yurtappset.quintet.dev
   rules:
   - apiGroups:

@@ -1,27 +1,27 @@
-// Package plan decides what a YurtAppDaemon needs, from what was observed. It has
-// no client and no clock: the controller, admission and rendering all use it.
+// Package plan decides what an app, which is a YurtAppDaemon or a YurtAppSet, needs from
+// what was observed. It has no client and no clock: the controller, admission and
+// rendering all use it.
 package plan
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"slices"
-	"strings"
+	"reflect"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/convert"
 	"quintet.dev/services/edge-apps/internal/pool"
 	"quintet.dev/services/edge-apps/internal/revision"
+	"quintet.dev/services/edge-apps/internal/tweak"
 	"quintet.dev/services/edge-apps/internal/workload"
 	"quintet.dev/shared/owner"
 )
@@ -29,172 +29,123 @@ import (
 // DefaultHistoryLimit is the default of spec.revisionHistoryLimit.
 const DefaultHistoryLimit int32 = 10
 
-// TemplatePath is where a daemon has its template.
-var TemplatePath = field.NewPath("spec", "workloadTemplate")
+// The kinds of app.
+const (
+	DaemonKind = "YurtAppDaemon"
+	SetKind    = "YurtAppSet"
+)
 
-// App is a daemon, parsed.
+// App is a daemon or a set, parsed.
 type App struct {
-	*v1alpha1.YurtAppDaemon
-	// Template has the daemon's defaults, whether or not admission wrote them.
+	*metav1.ObjectMeta
+	// Object is whichever of Daemon and Set is not nil.
+	Object client.Object
+	Daemon *v1alpha1.YurtAppDaemon
+	Set    *v1beta1.YurtAppSet
+	// Template has a daemon's defaults, whether or not admission wrote them.
 	Template workload.Template
-	// Selector matches its workloads, and PoolSelector its pools.
-	Selector, PoolSelector labels.Selector
+	// Selector matches its workloads.
+	Selector labels.Selector
 
-	// base is what the workloads of all pools have in common.
-	base workload.Template
+	kind         appKind
+	tweaks       []v1beta1.WorkloadTweak
+	topology     map[string]convert.Extra
+	poolSelector labels.Selector
+	poolNames    sets.Set[string]
+	historyLimit *int32
+	collisions   *int32
+	// caughtUp is set if whoever reconciled the app last had finished with this spec.
+	caughtUp bool
 }
 
-// Parse reads a daemon, or names the fields that make it unusable.
-func Parse(daemon *v1alpha1.YurtAppDaemon) (*App, field.ErrorList) {
-	var errs field.ErrorList
-	selector := func(name string, source *metav1.LabelSelector) labels.Selector {
-		parsed, err := metav1.LabelSelectorAsSelector(source)
-		if err != nil {
-			errs = append(errs, field.Invalid(field.NewPath("spec", name), field.OmitValueType{}, err.Error()))
-		} else if name == "selector" && (source == nil || parsed.Empty()) {
-			errs = append(errs, field.Required(field.NewPath("spec", name), "an empty selector would match every workload; name a label of the template"))
-		}
-		return parsed
+// appKind is what differs between a daemon and a set.
+type appKind interface {
+	groupVersionKind() schema.GroupVersionKind
+	templatePath() *field.Path
+	// place turns a copy of a template, which has the pool's labels, into that pool's workload.
+	place(w workload.Template, pool string) error
+	// tolerated returns the pool's taints that the app's pods get tolerations for.
+	tolerated(*v1beta1.NodePool) []corev1.Taint
+	// namedPool returns the pool that a workload's metadata names, or "".
+	namedPool(metav1.Object) string
+
+	encode(version) []byte
+	decode(data []byte) (version, bool)
+	revisionLabels(version) map[string]string
+}
+
+// version is what one revision holds.
+type version struct {
+	name     string
+	template workload.Template
+	tweaks   []v1beta1.WorkloadTweak
+}
+
+// ParseObject reads a daemon or a v1beta1 set, or names the fields that make it unusable.
+func ParseObject(object client.Object) (*App, field.ErrorList) {
+	if set, ok := object.(*v1beta1.YurtAppSet); ok {
+		return ParseSet(set)
 	}
-	app := &App{
-		YurtAppDaemon: daemon,
-		Selector:      selector("selector", daemon.Spec.Selector),
-		PoolSelector:  selector("nodepoolSelector", daemon.Spec.NodePoolSelector),
-	}
-	template, err := workload.Parse(daemon.Spec.WorkloadTemplate, TemplatePath)
+	return Parse(object.(*v1alpha1.YurtAppDaemon))
+}
+
+func parseSelector(source *metav1.LabelSelector, path *field.Path, errs *field.ErrorList) labels.Selector {
+	parsed, err := metav1.LabelSelectorAsSelector(source)
 	if err != nil {
-		errs = append(errs, err)
+		*errs = append(*errs, field.Invalid(path, field.OmitValueType{}, err.Error()))
 	}
-	if len(errs) > 0 {
-		return nil, errs
-	}
-	app.Template = app.withDefaults(template)
-
-	app.base = app.Template.With(workload.Defaulted(app.Template.Workload)).WithoutShadowedEnv()
-	if affinity := app.base.Pod().Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
-	}
-	return app, nil
+	return parsed
 }
 
-// Selects reports whether a daemon wants a workload in the pool.
-func Selects(daemon *v1alpha1.YurtAppDaemon, p *v1beta1.NodePool) bool {
-	selector, err := metav1.LabelSelectorAsSelector(daemon.Spec.NodePoolSelector)
-	return err == nil && selector.Matches(pool.Labels(p))
+// Kind is [DaemonKind] or [SetKind].
+func (a *App) Kind() string { return a.kind.groupVersionKind().Kind }
+
+// TemplatePath is where the app has its workloadTemplate.
+func (a *App) TemplatePath() *field.Path { return a.kind.templatePath() }
+
+// Selects reports whether the app wants a workload in the pool.
+func (a *App) Selects(p *v1beta1.NodePool) bool {
+	return a.poolNames.Has(p.Name) || a.poolSelector.Matches(pool.Labels(p))
 }
 
-// Matches reports whether spec.selector matches a workload.
+// Matches reports whether a workload has the labels by which the app finds its own.
 func (a *App) Matches(w metav1.Object) bool { return a.Selector.Matches(labels.Set(w.GetLabels())) }
 
-func (a *App) withDefaults(t workload.Template) workload.Template {
-	t.SetSelector(a.Spec.Selector.DeepCopy())
-	workload.DefaultDaemonPod(&t.Pod().Spec)
-	return t
+// KindOf returns the kind of a daemon or a set.
+func KindOf(app client.Object) string {
+	if _, ok := app.(*v1beta1.YurtAppSet); ok {
+		return SetKind
+	}
+	return DaemonKind
 }
 
-func (a *App) owner() []metav1.OwnerReference {
-	return owner.Reference(a, v1alpha1.GroupVersion.WithKind("YurtAppDaemon"))
+// OverriderOf returns the oldest overrider whose subject is the daemon or set, or nil.
+func OverriderOf(app client.Object, overriders []v1alpha1.YurtAppOverrider) *v1alpha1.YurtAppOverrider {
+	return tweak.Bound(overriders, KindOf(app), app)
 }
+
+func (a *App) owner() []metav1.OwnerReference { return owner.Reference(a, a.kind.groupVersionKind()) }
+
+// spec is the version that the app's spec describes.
+func (a *App) spec(name string) version { return version{name, a.Template, a.tweaks} }
 
 func (a *App) history() revision.App {
-	history := revision.App{
-		Object: a, Owner: a.owner(), Data: revision.DaemonData(a.Template), Labels: a.Template.GetLabels(),
+	spec := a.spec("")
+	return revision.App{
+		Object: a, Owner: a.owner(), Collisions: ptr.Deref(a.collisions, 0),
+		Data: a.kind.encode(spec), Labels: a.kind.revisionLabels(spec),
 		Holds: func(data []byte) bool {
-			t, ok := revision.DaemonTemplate(data)
-			return ok && a.withDefaults(t).Equal(a.Template)
+			v, ok := a.kind.decode(data)
+			return ok && v.template.Equal(spec.template) &&
+				reflect.DeepEqual(revision.TweaksContent(v.tweaks), revision.TweaksContent(spec.tweaks))
 		},
 	}
-	if a.Status.CollisionCount != nil {
-		history.Collisions = *a.Status.CollisionCount
-	}
-	return history
 }
 
-// Sample returns the workload of a made-up pool. Pools differ only in their names
-// and taints, so if the API server takes this one it takes them all.
-func (a *App) Sample() (workload.Template, error) {
-	const pool = "sample"
-	r, err := a.render(pool, pool)
-	if err != nil {
-		return workload.Template{}, err
+// Count returns "1 pod" or "2 pods".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
 	}
-	r.SetName(a.workloadName(pool, nil))
-	return r.Template, nil
-}
-
-// rendering is a pool's workload before it is named and stamped.
-type rendering struct {
-	workload.Template
-	// hash covers the pod template, which as yet has no revision label or pool tolerations.
-	hash string
-}
-
-func (a *App) render(pool, revisionName string) (rendering, error) {
-	if problems := validation.IsValidLabelValue(pool); len(problems) > 0 {
-		return rendering{}, fmt.Errorf("its name cannot be a label's value (%s); make a pool with another name", problems[0])
-	}
-	inPool := labels.Set{v1beta1.PoolNameLabel: pool}
-	w := a.base.Clone()
-	w.Selector().MatchLabels = labels.Merge(w.Selector().MatchLabels, inPool)
-	*w.Meta() = metav1.ObjectMeta{
-		Namespace: a.Namespace, OwnerReferences: a.owner(),
-		Labels:      labels.Merge(labels.Merge(w.GetLabels(), w.Selector().MatchLabels), labels.Set{v1beta1.RevisionLabel: revisionName}),
-		Annotations: labels.Merge(w.GetAnnotations(), labels.Set{v1beta1.NodePoolAnnotation: pool}),
-	}
-	// Such a workload would be released as soon as it was made, and made again.
-	if !a.Matches(w) {
-		return rendering{}, fmt.Errorf("spec.selector (%s) does not match the workload's labels; add to the template's labels", a.Selector)
-	}
-
-	pod := w.Pod()
-	pod.Labels = labels.Merge(pod.Labels, inPool)
-	delete(pod.Labels, v1beta1.RevisionLabel)
-	pod.Spec.NodeSelector = map[string]string{v1beta1.NodePoolLabel: pool}
-	spec, _ := w.Content()["spec"].(map[string]any)
-	sum := sha256.Sum256(workload.Marshal(spec["template"]))
-	return rendering{Template: w, hash: fmt.Sprintf("%s%x", hashVersion, sum[:8])}, nil
-}
-
-// workloadName is the same on every try, so that a repeated create cannot double.
-func (a *App) workloadName(pool string, taken sets.Set[string]) string {
-	const suffixLength = 5
-	kind := a.Template.Kind()
-	prefix := a.Name + "-" + pool + "-"
-	if kind.NoDots {
-		prefix = strings.ReplaceAll(prefix, ".", "-")
-	}
-	prefix = prefix[:min(len(prefix), kind.MaxName-suffixLength)]
-	for attempt := 0; ; attempt++ {
-		sum := sha256.Sum256(fmt.Appendf(nil, "YurtAppDaemon/%s/%s/%s/%d", a.Namespace, a.Name, pool, attempt))
-		for i := range sum {
-			sum[i] %= 108 // ASCII, and a multiple of the 27 safe characters
-		}
-		if name := prefix + rand.SafeEncodeString(string(sum[:suffixLength])); !taken.Has(name) {
-			return name
-		}
-	}
-}
-
-// poolOf returns the pool that a workload serves, or "". Its selector cannot be
-// edited, so that is believed before its annotation.
-func poolOf(w workload.Workload) string {
-	var fromSelector string
-	if w.Selector() != nil {
-		fromSelector = w.Selector().MatchLabels[v1beta1.PoolNameLabel]
-	}
-	return cmp.Or(fromSelector, w.GetAnnotations()[v1beta1.NodePoolAnnotation])
-}
-
-func tolerationsFor(taints []corev1.Taint) []corev1.Toleration {
-	var tolerations []corev1.Toleration
-	for _, taint := range taints {
-		tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect})
-	}
-	return tolerations
-}
-
-func untolerated(taints []corev1.Taint, tolerations []corev1.Toleration) []corev1.Taint {
-	return slices.DeleteFunc(slices.Clone(taints), func(taint corev1.Taint) bool {
-		return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, true) })
-	})
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -32,11 +32,20 @@ const (
 // of another version is compared by value instead, so that an upgrade restarts nothing.
 const hashVersion = "v1-"
 
+// unfinished stands for the hash on a workload that was taken over in the middle of a
+// change, and has yet to get its turn. Being no hash, it has it compared by value.
+const unfinished = "unfinished"
+
 // stamp is the part of a pod template that is not worth a restart by itself: it
 // stays as it is until the pods restart anyway.
 type stamp struct {
 	Revision    *string             `json:"revision,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+}
+
+// fresh is the stamp of pods that start now.
+func (r rendering) fresh() stamp {
+	return stamp{Revision: &r.revision, Tolerations: tolerationsFor(r.taints)}
 }
 
 func recordedHash(live workload.Workload) string {
@@ -47,7 +56,7 @@ func recordedHash(live workload.Workload) string {
 }
 
 // stampOf returns a live workload's stamp: as recorded, or else as its pods have it.
-func (r rendering) stampOf(live workload.Workload) stamp {
+func (a *App) stampOf(live workload.Workload, r rendering) stamp {
 	var recorded stamp
 	if json.Unmarshal([]byte(live.GetAnnotations()[StampAnnotation]), &recorded) == nil {
 		return recorded
@@ -55,6 +64,9 @@ func (r rendering) stampOf(live workload.Workload) stamp {
 	var found stamp
 	if name, ok := live.Pod().Labels[v1beta1.RevisionLabel]; ok {
 		found.Revision = &name
+	}
+	if a.Daemon == nil {
+		return found
 	}
 	tolerations := live.Pod().Spec.Tolerations
 	for _, t := range tolerations[min(len(tolerations), len(r.Pod().Spec.Tolerations)):] {
@@ -73,11 +85,11 @@ func (r rendering) stamped(s stamp) workload.Template {
 	}
 	w.Pod().Spec.Tolerations = slices.Concat(w.Pod().Spec.Tolerations, s.Tolerations)
 	metav1.SetMetaDataAnnotation(w.Meta(), StampAnnotation, string(workload.Marshal(s)))
-	r.record(w.Meta())
+	metav1.SetMetaDataAnnotation(w.Meta(), RenderedAnnotation, r.hash)
+	r.recordReplicas(w.Meta())
 	return w
 }
 
-func (r rendering) record(meta *metav1.ObjectMeta) {
-	metav1.SetMetaDataAnnotation(meta, RenderedAnnotation, r.hash)
+func (r rendering) recordReplicas(meta *metav1.ObjectMeta) {
 	metav1.SetMetaDataAnnotation(meta, ReplicasAnnotation, strconv.Itoa(int(r.Replicas())))
 }

@@ -2,19 +2,24 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"quintet.dev/api/openyurt/v1alpha1"
-	"quintet.dev/services/edge-apps/internal/unbuilt"
-	"quintet.dev/services/edge-apps/internal/workload"
+	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/shared/condition"
 )
 
-// FillStatus sets what the status says of pools and workloads.
-func (p Plan) FillStatus(status *v1alpha1.YurtAppDaemonStatus) {
-	status.CurrentRevision = p.Target.Revision.Name
-	status.CollisionCount = &p.Target.Collisions
+// FillStatus sets what the app's status says of revisions, pools and workloads.
+func (p Plan) FillStatus() {
+	if p.App.Set != nil {
+		p.fillSet(&p.App.Set.Status)
+	} else {
+		p.fillDaemon(&p.App.Daemon.Status)
+	}
+}
+
+func (p Plan) fillDaemon(status *v1alpha1.YurtAppDaemonStatus) {
+	status.CurrentRevision, status.CollisionCount = p.Revision, &p.Target.Collisions
 	status.NodePools, status.WorkloadSummaries = nil, nil
 	for _, step := range p.Steps {
 		status.NodePools = append(status.NodePools, step.Pool.Name)
@@ -32,47 +37,79 @@ func (p Plan) FillStatus(status *v1alpha1.YurtAppDaemonStatus) {
 	})
 }
 
+func (p Plan) fillSet(status *v1beta1.YurtAppSetStatus) {
+	count := func(match func(Step) bool) int32 { return int32(len(p.pools(match))) }
+	status.CurrentRevision, status.CollisionCount = p.Revision, &p.Target.Collisions
+	status.TotalWorkloads = count(func(s Step) bool { return s.Live != nil })
+	status.ReadyWorkloads = count(Step.ready)
+	status.UpdatedWorkloads = count(func(s Step) bool {
+		if s.Live == nil || s.Err != nil || s.Pending || s.Updates() {
+			return false
+		}
+		progress := s.Live.Progress()
+		return progress.Observed && progress.Updated >= s.Live.Replicas()
+	})
+}
+
+func (s Step) ready() bool {
+	if s.Live == nil {
+		return false
+	}
+	progress := s.Live.Progress()
+	return progress.Observed && progress.Ready >= s.Live.Replicas()
+}
+
+// Unready names the pools that have no workload with all its replicas ready.
+func (p Plan) Unready() []string { return p.pools(func(s Step) bool { return !s.ready() }) }
+
 // Drifted names the pools whose workloads keep a spec that is not ours.
 func (p Plan) Drifted() []string { return p.pools(func(s Step) bool { return s.Drifted }) }
+
+// Untolerated names the pools that have a taint which a set's pods do not tolerate.
+// It needs a plan that recalled nothing.
+func (p Plan) Untolerated() []string {
+	return p.pools(func(s Step) bool {
+		return p.App.Set != nil && s.rendering.Workload != nil && len(untolerated(s.Pool.Spec.Taints, s.rendering.Pod().Spec.Tolerations)) > 0
+	})
+}
 
 // Blocker returns the first reason why the app is not ready, or nil. writeFailed is
 // that of carrying the plan out, if there is one.
 func (p Plan) Blocker(writeFailed error) error {
-	if len(p.Steps) == 0 {
-		return condition.Waiting("NoPools", "spec.nodepoolSelector (%s) matches no NodePool; "+
-			"it selects on a pool's metadata.labels, not its spec.labels", cmp.Or(p.App.PoolSelector.String(), "{}"))
-	}
 	failed := func(s Step) bool { return s.Err != nil }
-	if i := slices.IndexFunc(p.Steps, failed); i >= 0 {
+	switch i := slices.IndexFunc(p.Steps, failed); {
+	case p.Invalid != nil:
+		return p.Invalid
+	case len(p.Steps) == 0:
+		return condition.Waiting("NoPools", "%s", p.App.NoPools())
+	case i >= 0:
 		return condition.Invalid("RenderFailed", "no workload can be rendered for %s; pool %s: %v",
 			condition.Names(p.pools(failed)), p.Steps[i].Pool.Name, p.Steps[i].Err)
-	}
-	if writeFailed != nil {
+	case writeFailed != nil:
 		return writeFailed
+	case p.Rollout.Blocker != nil:
+		return p.Rollout.Blocker
 	}
-	if held := p.pools(func(s Step) bool { return s.Held }); len(held) > 0 {
-		return condition.Waiting("RolloutHeld", "the old pod template stays in %s; remove the annotation %s from each pool to update it",
-			condition.Names(held), unbuilt.HoldAnnotation)
-	}
-	waiting := p.pools(Step.waits)
-	if len(waiting) == 0 {
-		return nil
-	}
-	done := fmt.Sprintf("%d of %s done", len(p.Steps)-len(waiting), Count(len(p.Steps), "pool"))
-	if offline := p.pools(func(s Step) bool { return s.waits() && s.Pool.Status.ReadyNodeNum == 0 }); len(offline) > 0 {
-		return condition.Waiting("PoolOffline", "%s; no node is ready in %s", done, condition.Names(offline))
-	}
-	for _, s := range p.Steps {
-		if s.waits() && s.Live != nil && s.Live.Progress().Trouble != "" {
-			return condition.Waiting("Progressing", "%s; waiting for %s; %s %s reports %s",
-				done, condition.Names(waiting), s.Live.Kind().Name, s.Live.GetName(), s.Live.Progress().Trouble)
-		}
-	}
-	return condition.Waiting("Progressing", "%s; waiting for %s", done, condition.Names(waiting))
+	return nil
 }
 
-func (s Step) waits() bool {
-	return s.Live == nil || s.Restart || s.Rescale || s.Live.GetDeletionTimestamp() != nil || !workload.Done(s.Live)
+// NoPools says why an app that selects no pool does not.
+func (a *App) NoPools() string {
+	selector := "spec.nodepoolSelector (" + cmp.Or(a.poolSelector.String(), "{}") + ") matches no NodePool; " +
+		"it selects on a pool's metadata.labels, not its spec.labels"
+	if a.Set == nil {
+		return selector
+	}
+	named := "no NodePool in spec.pools (" + condition.Names(a.poolNames.UnsortedList()) + ") exists"
+	switch hasSelector := a.Set.Spec.NodePoolSelector != nil; {
+	case len(a.poolNames) == 0 && hasSelector:
+		return selector
+	case hasSelector:
+		return named + ", and " + selector
+	case len(a.poolNames) > 0:
+		return named + "; make one, or correct the names"
+	}
+	return "the set chooses no NodePool; give it spec.pools or spec.nodepoolSelector"
 }
 
 func (p Plan) pools(match func(Step) bool) []string {

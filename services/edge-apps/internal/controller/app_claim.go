@@ -23,18 +23,13 @@ const (
 // claim makes us the only manager of a workload's spec, in one write of metadata
 // alone. Without it an apply would leave behind whatever the new template lacks:
 // OpenYurt manages most fields, and nobody manages those that its webhook injected.
-func (r daemonReconciler) claim(ctx context.Context, step plan.Step) error {
+func (r appReconciler) claim(ctx context.Context, step plan.Step) error {
 	fail := func(err error) error {
 		return fmt.Errorf("taking over %s %s: %w", step.Live.Kind().Name, step.Live.GetName(), err)
 	}
-	// Unstructured, to include fields that our types lack.
-	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(step.Want.Manifest().GroupVersionKind())
-	if err := r.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(step.Live.Object()), live); err != nil {
-		return fail(err)
-	}
-	if live.GetResourceVersion() != step.Live.GetResourceVersion() {
-		return stale(live.GetName())
+	live, err := r.readRaw(ctx, step)
+	if err != nil {
+		return err
 	}
 
 	// The server knows the schema, so a dry run has it name the fields.
@@ -43,7 +38,7 @@ func (r daemonReconciler) claim(ctx context.Context, step plan.Step) error {
 	probe.SetGroupVersionKind(live.GroupVersionKind())
 	probe.SetNamespace(live.GetNamespace())
 	probe.SetName(live.GetName())
-	err := r.GetClient().Apply(ctx, client.ApplyConfigurationFromUnstructured(probe),
+	err = r.GetClient().Apply(ctx, client.ApplyConfigurationFromUnstructured(probe),
 		client.FieldOwner(plan.FieldManager), client.ForceOwnership, client.DryRunAll)
 	if err != nil {
 		return fail(err)

@@ -1,0 +1,149 @@
+// Package controller reconciles apps, pools and nodes.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"quintet.dev/services/edge-apps/internal/observe"
+	"quintet.dev/services/edge-apps/internal/plan"
+	"quintet.dev/shared/condition"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/scope"
+)
+
+// +kubebuilder:rbac:groups=apps.openyurt.io,resources=yurtappdaemons;yurtappsets;yurtappoverriders;nodepools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apps.openyurt.io,resources=yurtappdaemons/status;yurtappdaemons/finalizers;yurtappsets/status;yurtappsets/finalizers,verbs=update
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;update;delete
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,verbs=list;watch
+
+// rivalWebhook is OpenYurt's, which rewrites a daemon's Deployments on every write.
+const rivalWebhook = "mutate.apps.v1.deployment"
+
+// settledFor is how long an idle app's settled pools are remembered.
+const settledFor = time.Hour
+
+// appReconciler reconciles daemons, or sets.
+type appReconciler struct {
+	*manager.Manager
+	kind string
+	// settled has a [plan.Seen.Settled] by each app's UID.
+	settled *cache.Expiring
+}
+
+func (r appReconciler) reconcile(ctx context.Context, object client.Object) (reconcile.Result, error) {
+	if object.GetDeletionTimestamp() != nil {
+		return reconcile.Result{}, nil
+	}
+	report := &reporter{Scope: scope.New(r.GetClient(), object), events: r.Events, app: object}
+	return report.end(ctx, r.pass(ctx, report, object))
+}
+
+func (r appReconciler) pass(ctx context.Context, report *reporter, object client.Object) error {
+	app, invalid := plan.ParseObject(object)
+	if len(invalid) > 0 {
+		return report.invalid(condition.Invalid("InvalidSpec", "%v", invalid.ToAggregate()))
+	}
+	next, fresh, err := r.plan(ctx, app)
+	// Whether OpenYurt had finished with this spec must be known to the pass that gets further.
+	if err != nil || next.Unjudged {
+		report.KeepObservedGeneration()
+	}
+	if err != nil {
+		return err
+	}
+	report.binding(next)
+	if next.Invalid != nil {
+		return report.invalid(next.Invalid)
+	}
+	if err := r.mayWrite(ctx); err != nil {
+		return err
+	}
+	// Workloads name the revision, so it is stored first.
+	if err := r.storeRevision(ctx, next.Target); err != nil {
+		report.fail("FailedRevisionProvision", err)
+		return err
+	}
+	if err := report.intent(ctx, next); err != nil {
+		return err
+	}
+	next, done := r.apply(ctx, next)
+	r.remember(next, done, fresh)
+	return report.outcome(next, done)
+}
+
+// mayWrite returns why workloads must be left alone, if they must.
+func (r appReconciler) mayWrite(ctx context.Context) error {
+	var configurations admissionv1.MutatingWebhookConfigurationList
+	if err := r.GetClient().List(ctx, &configurations, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("looking for OpenYurt's webhook: %w", err)
+	}
+	if i := slices.IndexFunc(configurations.Items, hasRivalWebhook); i >= 0 {
+		return condition.Invalid("OpenYurtActive", "the webhook %s in MutatingWebhookConfiguration %s would rewrite every Deployment, "+
+			"so no workload is written; start yurt-manager with --controllers=-nodepool,-yurtappdaemon,-yurtappset,-yurtappoverrider,*",
+			rivalWebhook, configurations.Items[i].Name)
+	}
+	return nil
+}
+
+func hasRivalWebhook(c admissionv1.MutatingWebhookConfiguration) bool {
+	return slices.ContainsFunc(c.Webhooks, func(w admissionv1.MutatingWebhook) bool { return strings.HasPrefix(w.Name, rivalWebhook) })
+}
+
+// plan also reports whether it read from the API server.
+func (r appReconciler) plan(ctx context.Context, app *plan.App) (next plan.Plan, fresh bool, err error) {
+	remembered, _ := r.settled.Get(app.UID)
+	settled, _ := remembered.(map[string]plan.Settled)
+	seen, err := observe.Indexed(ctx, r.GetClient(), app)
+	if err != nil {
+		return plan.Plan{}, false, err
+	}
+	seen.Settled = settled
+	if next = app.Plan(seen); !next.NeedsFreshReads() {
+		return next, false, nil
+	}
+
+	if seen, err = observe.Fresh(ctx, r.GetAPIReader(), r.GetClient(), app); err != nil {
+		return plan.Plan{}, true, err
+	}
+	// Read last. If the app has not changed, all the rest was read while it was so; and while
+	// one is deleted its children vanish or are orphaned, and must not be made or adopted again.
+	current := app.Object.DeepCopyObject().(client.Object)
+	err = r.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(app.Object), current)
+	if apierrors.IsNotFound(err) || err == nil && current.GetResourceVersion() != app.ResourceVersion {
+		return plan.Plan{}, true, stale(app.Name)
+	} else if err != nil {
+		return plan.Plan{}, true, fmt.Errorf("reading the %s: %w", r.kind, err)
+	}
+	seen.Settled = settled
+	return app.Plan(seen), true, nil
+}
+
+// remember keeps the steps that needed no write. The applier judges by the cache, which
+// may be behind a fresh read, so its silence proves nothing after one.
+func (r appReconciler) remember(next plan.Plan, done outcome, fresh bool) {
+	settled := make(map[string]plan.Settled, len(next.Steps))
+	for _, step := range next.Steps {
+		if known, ok := step.Settled(); ok && (step.Action == plan.Leave || !fresh && done.unchanged.Has(step.Pool.Name)) {
+			settled[step.Pool.Name] = known
+		}
+	}
+	r.settled.Set(next.App.UID, settled, settledFor)
+}
+
+// stale ends a pass quietly, to be tried again.
+func stale(name string) error {
+	return apierrors.NewConflict(schema.GroupResource{}, name, errors.New("it has changed since it was read"))
+}
