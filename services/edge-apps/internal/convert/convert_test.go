@@ -90,3 +90,42 @@ func TestSet(t *testing.T) {
 	SetUp(&alpha, &beta)
 	g.Expect(beta.Spec.Pools).To(Equal([]string{"york", "hull"}))
 }
+
+func TestNothingIsLost(t *testing.T) {
+	const template = `workloadTemplate: {statefulSetTemplate: {spec: {replicas: 2, newer: true}}}`
+
+	t.Run("faults 6 and 10: a topology's extras reach the planner, with or without an expression", func(t *testing.T) {
+		g := NewWithT(t)
+		var alpha v1alpha1.YurtAppSet
+		var beta v1beta1.YurtAppSet
+		g.Expect(yaml.UnmarshalStrict([]byte(`{selector: {matchLabels: {app: a}}, `+template+`, topology: {pools: [
+ {name: york, replicas: 1, tolerations: [{key: cold}], patch: {spec: {minReadySeconds: 1}}},
+ {name: bath, replicas: 1, nodeSelectorTerm: {matchExpressions: [{key: ssd, operator: Exists}]}},
+ {name: hull, replicas: 1}]}}`), &alpha.Spec)).To(Succeed())
+		SetUp(&alpha, &beta)
+		g.Expect(beta.Spec.Pools).To(Equal([]string{"york", "bath", "hull"}))
+		g.Expect(beta.Spec.Workload.WorkloadTemplate.StatefulSetTemplate.Spec.Raw).To(MatchJSON(`{"replicas":2,"newer":true,"selector":{"matchLabels":{"app":"a"}}}`))
+		g.Expect(HasIdleSelector(&beta)).To(BeFalse())
+		g.Expect(yaml.Marshal(Extras(&beta))).To(MatchYAML(`{york: {tolerations: [{key: cold}], patch: {spec: {minReadySeconds: 1}}},
+ bath: {nodes: {matchExpressions: [{key: ssd, operator: Exists}]}}}`))
+
+		beta.Spec.Pools = []string{"bath"}
+		g.Expect(Extras(&beta)).To(HaveLen(1), "a pool that has left the list has no extras")
+	})
+
+	t.Run("fault 10: going down keeps the selector, the tweaks, the limit and the order", func(t *testing.T) {
+		g := NewWithT(t)
+		var alpha v1alpha1.YurtAppSet
+		var beta, back v1beta1.YurtAppSet
+		g.Expect(yaml.UnmarshalStrict([]byte(`{spec: {pools: [york, bath], nodepoolSelector: {}, revisionHistoryLimit: 3, workload: {`+template+`,
+ workloadTweaks: [{pools: [bath], tweaks: {replicas: 4}}, {pools: [bath], tweaks: {replicas: 5, containerImages: [{name: a, targetImage: b}]}}]}},
+ status: {totalWorkloads: 2, readyWorkloads: 0}}`), &beta)).To(Succeed())
+		SetDown(&beta, &alpha)
+		g.Expect(alpha.Spec.Topology.Pools).To(HaveExactElements(
+			And(HaveField("Name", "york"), HaveField("Replicas", int32(2))), And(HaveField("Name", "bath"), HaveField("Replicas", int32(5)))))
+		g.Expect(alpha.Spec.RevisionHistoryLimit).To(HaveValue(Equal(int32(3))))
+		g.Expect(alpha.Status).To(Equal(v1alpha1.YurtAppSetStatus{Replicas: 4, TemplateType: "StatefulSet"}), "an unready workload is not counted")
+		SetUp(&alpha, &back)
+		g.Expect(back.Spec).To(Equal(beta.Spec))
+	})
+}

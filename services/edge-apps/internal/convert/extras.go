@@ -47,3 +47,10 @@ func Extras(set *v1beta1.YurtAppSet) map[string]Extra {
 	}
 	return extras
 }
+
+// HasIdleSelector reports whether a set was given a v1alpha1 spec.selector that differs
+// from its template's own, which is the one that counts.
+func HasIdleSelector(set *v1beta1.YurtAppSet) bool {
+	_, saved := take[alphaSet](set.ObjectMeta, AlphaAnnotation)
+	return saved.Selector != nil && saved.Selector.Template != nil
+}

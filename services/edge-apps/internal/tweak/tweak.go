@@ -62,8 +62,18 @@ type Changes struct {
 	steps []step
 	// matched has the path of each matching rule.
 	matched []string
+	// effects has what those rules do, for [Changes.Shape].
+	effects []effect
 	// indexesTolerations is set if a patch counts on the list of tolerations being there.
 	indexesTolerations bool
+}
+
+type effect struct {
+	Extra   *convert.Extra
+	Images  []v1beta1.ContainerImage
+	Patches []v1beta1.Patch
+	// Negative is all that can be wrong with a number of replicas.
+	Negative bool
 }
 
 // step may edit the template that it is given.
@@ -74,6 +84,7 @@ func (r Rules) For(pool string, poolLabels labels.Labels) Changes {
 	var c Changes
 	if extra, ok := r.Topology[pool]; ok {
 		c.matched = append(c.matched, extra.Path().String())
+		c.effects = append(c.effects, effect{Extra: &extra})
 		c.steps = append(c.steps, topologyStep(extra))
 	}
 
@@ -85,6 +96,7 @@ func (r Rules) For(pool string, poolLabels labels.Labels) Changes {
 			continue
 		}
 		c.matched = append(c.matched, path.String())
+		c.effects = append(c.effects, effect{Images: tweak.Tweaks.ContainerImages, Patches: tweak.Tweaks.Patches, Negative: negative(tweak.Tweaks.Replicas)})
 		c.steps = append(c.steps, func(w workload.Template) (workload.Template, error) {
 			if err != nil {
 				return w, &Error{Field: path.Child("nodepoolSelector"), Problem: err.Error()}
@@ -112,6 +124,14 @@ func (c *Changes) addEntries(o *v1alpha1.YurtAppOverrider, pool string) {
 		}
 		path := EntriesPath.Index(i)
 		c.matched = append(c.matched, path.String())
+		does := effect{Patches: entry.Patches}
+		for _, item := range entry.Items {
+			does.Negative = does.Negative || negative(item.Replicas)
+			if item.Image != nil {
+				does.Images = append(does.Images, v1beta1.ContainerImage{Name: item.Image.ContainerName, TargetImage: item.Image.ImageClaim})
+			}
+		}
+		c.effects = append(c.effects, does)
 		c.steps = append(c.steps, func(w workload.Template) (workload.Template, error) {
 			for _, item := range entry.Items {
 				setReplicas(w, item.Replicas)
@@ -139,6 +159,10 @@ func (c Changes) Empty() bool { return len(c.steps) == 0 }
 // Key names the matching rules. Pools with one key get the same changes, but for
 // their names in place of the placeholders.
 func (c Changes) Key() string { return strings.Join(c.matched, ", ") }
+
+// Shape is the same for two pools if the API server would judge their workloads alike. A
+// thousand pools that each have a tweak of their own for replicas have one shape.
+func (c Changes) Shape() string { return string(workload.Marshal(c.effects)) }
 
 // Apply returns w with the changes, or an [*Error]. It does not edit w, which it returns
 // as it is if no rule matches. w should not have the API server's defaults yet.
@@ -192,6 +216,8 @@ func Bound(overriders []v1alpha1.YurtAppOverrider, kind string, app metav1.Objec
 	}
 	return oldest
 }
+
+func negative(replicas *int32) bool { return replicas != nil && *replicas < 0 }
 
 func setReplicas(w workload.Template, replicas *int32) {
 	if replicas != nil {
