@@ -65,6 +65,7 @@ func TestDaemon(t *testing.T) {
 		"a partition":            {false, "replicas: 1", "updateStrategy: {rollingUpdate: {partition: 1}}", template + ".spec.updateStrategy.rollingUpdate.partition"},
 		"a long name":            {false, "name: till", "name: " + strings.Repeat("a", 53), "metadata.name"},
 		"a negative limit":       {false, "spec: {selector", "spec: {revisionHistoryLimit: -1, selector", "spec.revisionHistoryLimit"},
+		"a bad rollout value":    {true, "name: till", "name: till, annotations: {quintet.dev/rollout-soak: long}", "metadata.annotations[quintet.dev/rollout-soak]"},
 		"a new strategy":         {true, "replicas: 1", "updateStrategy: {type: OnDelete}", ""},
 		"a default spelled out":  {true, "replicas: 1", "podManagementPolicy: OrderedReady", ""},
 		"a new kind":             {true, "statefulSetTemplate", "deploymentTemplate", "spec.workloadTemplate"},
@@ -102,11 +103,11 @@ func TestDefaultsKeepTheStoredSpelling(t *testing.T) {
 	NewWithT(t).Expect(daemon.Spec.WorkloadTemplate).To(Equal(old.Spec.WorkloadTemplate))
 }
 
-func TestDropped(t *testing.T) {
+func TestDaemonWarnings(t *testing.T) {
 	text := strings.Replace(daemonYAML, "on: workload}", "on: workload}, name: a", 1)
 	app, _ := Daemon(edited[v1alpha1.YurtAppDaemon](t, text, "containers:", `nodeSelector: {a: b}, affinity: {nodeAffinity: {
 		requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}}, containers:`), nil)
-	NewWithT(t).Expect(Dropped(app)).To(ConsistOf(
+	NewWithT(t).Expect(Warnings(app)).To(ConsistOf(
 		HavePrefix(template+".spec.template.spec.nodeSelector is dropped"),
 		ContainSubstring("requiredDuringSchedulingIgnoredDuringExecution is dropped"),
 		HavePrefix(template+".metadata.name is dropped"),

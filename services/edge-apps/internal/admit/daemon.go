@@ -1,10 +1,7 @@
-// Package admit holds the defaults, refusals and warnings that need no cluster. A
-// rule applies only to what a request changes, so that stored objects stay editable.
 package admit
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,11 +16,7 @@ import (
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/plan"
 	"quintet.dev/services/edge-apps/internal/workload"
-	"quintet.dev/shared/fields"
 )
-
-// maxAppName leaves room for a dash and a hash in a label's value.
-const maxAppName = 52
 
 // DefaultDaemon writes a daemon's defaults. old is nil on create. A daemon that
 // cannot be parsed is left for [Daemon] to refuse.
@@ -38,48 +31,39 @@ func DefaultDaemon(daemon, old *v1alpha1.YurtAppDaemon) {
 	daemon.Spec.WorkloadTemplate = app.Template.Source()
 	// OpenYurt spelled the same template differently. Keeping its spelling keeps the
 	// generation, which tells whether its workloads were up to date.
-	if before := parsed(old); before != nil && reflect.DeepEqual(before.Template.Content(), app.Template.Content()) {
+	if before := daemonVersion(old).comparableTo(app); before != nil && reflect.DeepEqual(before.Template.Content(), app.Template.Content()) {
 		daemon.Spec.WorkloadTemplate = old.Spec.WorkloadTemplate
 	}
 }
 
-func parsed(daemon *v1alpha1.YurtAppDaemon) *plan.App {
+func daemonVersion(daemon *v1alpha1.YurtAppDaemon) *version {
 	if daemon == nil {
 		return nil
 	}
-	app, _ := plan.Parse(daemon)
-	return app
+	app, errs := plan.Parse(daemon)
+	return &version{daemon.ObjectMeta, daemon.Spec.RevisionHistoryLimit, app, errs}
 }
 
-// Daemon returns the parsed daemon, and why it is refused. old is nil on create.
+// Daemon returns the parsed daemon, if it can be parsed, and why it is refused. old is nil on create.
 func Daemon(daemon, old *v1alpha1.YurtAppDaemon) (*plan.App, field.ErrorList) {
-	app, errs := plan.Parse(daemon)
-	if old != nil && equality.Semantic.DeepEqual(old.Spec, daemon.Spec) {
-		return app, nil
-	}
-	if old == nil && len(daemon.Name) > maxAppName {
-		errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), daemon.Name,
-			fmt.Sprintf("use at most %d characters: with a hash added, the name is a label's value", maxAppName)))
-	}
-	if limit := daemon.Spec.RevisionHistoryLimit; limit != nil && *limit < 0 && (old == nil || !reflect.DeepEqual(limit, old.Spec.RevisionHistoryLimit)) {
-		errs = append(errs, field.Invalid(field.NewPath("spec", "revisionHistoryLimit"), *limit, "use 0 or more"))
-	}
+	now, was := daemonVersion(daemon), daemonVersion(old)
+	app, errs := now.app, checkApp(*now, was)
 	if app == nil {
 		return nil, errs
 	}
-	before := parsed(old)
+	before := was.comparableTo(app)
 	if before != nil {
-		errs = append(errs, checkUpdate(app, before)...)
+		errs = append(errs, checkDaemonUpdate(app, before)...)
 	}
 	if before == nil || !before.Template.Equal(app.Template) {
-		errs = append(errs, checkTemplate(app)...)
+		errs = append(errs, checkDaemonTemplate(app)...)
 	}
 	return app, errs
 }
 
-func checkTemplate(app *plan.App) field.ErrorList {
+func checkDaemonTemplate(app *plan.App) field.ErrorList {
 	var errs field.ErrorList
-	path := plan.TemplatePath.Child(app.Template.Kind().Field)
+	path := TemplatePath(app)
 	mustMatch := func(path *field.Path, have labels.Set) {
 		if !app.Selector.Matches(have) {
 			errs = append(errs, field.Invalid(path.Child("metadata", "labels"), have.String(),
@@ -101,47 +85,17 @@ func checkTemplate(app *plan.App) field.ErrorList {
 	return errs
 }
 
-func checkUpdate(app, before *plan.App) field.ErrorList {
-	const cure = "; make a new daemon instead"
-	kind := app.Template.Kind()
-	if kind != before.Template.Kind() {
-		return field.ErrorList{field.Forbidden(plan.TemplatePath, "a "+before.Template.Kind().Field+" cannot become a "+kind.Field+cure)}
+func checkDaemonUpdate(app, before *plan.App) field.ErrorList {
+	if !equality.Semantic.DeepEqual(app.Daemon.Spec.Selector, before.Daemon.Spec.Selector) {
+		return field.ErrorList{field.Forbidden(field.NewPath("spec", "selector"), "it cannot change"+cure(app))}
 	}
-	if !equality.Semantic.DeepEqual(app.Spec.Selector, before.Spec.Selector) {
-		return field.ErrorList{field.Forbidden(field.NewPath("spec", "selector"), "it cannot change"+cure)}
-	}
-	withDefaults := func(t workload.Template) map[string]any { return specOf(t.With(workload.Defaulted(t.Workload))) }
-	now, was := withDefaults(app.Template), withDefaults(before.Template)
+	mutable := app.Template.Kind().Mutable
+	now, was := defaultedSpec(app.Template), defaultedSpec(before.Template)
 	var errs field.ErrorList
 	for _, name := range sets.List(sets.KeySet(now).Union(sets.KeySet(was))) {
-		if !slices.Contains(kind.Mutable, name) && !reflect.DeepEqual(now[name], was[name]) {
-			errs = append(errs, field.Forbidden(plan.TemplatePath.Child(kind.Field, "spec", name),
-				"only "+strings.Join(kind.Mutable, ", ")+" may change"+cure))
+		if !slices.Contains(mutable, name) && !reflect.DeepEqual(now[name], was[name]) {
+			errs = append(errs, field.Forbidden(TemplatePath(app).Child("spec", name), "only "+strings.Join(mutable, ", ")+" may change"+cure(app)))
 		}
 	}
 	return errs
-}
-
-func specOf(t workload.Template) map[string]any {
-	spec, _ := t.Content()["spec"].(map[string]any)
-	return spec
-}
-
-// Dropped returns a warning for each field of the template that no workload gets.
-func Dropped(app *plan.App) []string {
-	prefix := plan.TemplatePath.Child(app.Template.Kind().Field).String() + "."
-	var warnings []string
-	for _, path := range fields.InUse(app.Template.Object(),
-		"spec.template.spec.nodeSelector",
-		"spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-	) {
-		warnings = append(warnings, prefix+path+" is dropped: a daemon's pods may run on any node of their pool")
-	}
-	metadata, _ := app.Template.Content()["metadata"].(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(metadata)) {
-		if name != "labels" && name != "annotations" {
-			warnings = append(warnings, prefix+"metadata."+name+" is dropped: workloads get only the labels and annotations")
-		}
-	}
-	return warnings
 }
