@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -19,9 +16,6 @@ import (
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/admit"
 	"quintet.dev/services/edge-apps/internal/convert"
-	"quintet.dev/services/edge-apps/internal/observe"
-	"quintet.dev/services/edge-apps/internal/plan"
-	"quintet.dev/services/edge-apps/internal/unbuilt"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/manager"
 )
@@ -55,12 +49,7 @@ func (h poolHooks) validate(ctx context.Context, pool, old *v1beta1.NodePool) (a
 	if errs := admit.Pool(pool, old); len(errs) > 0 {
 		return nil, refuse("NodePool", pool.Name, errs)
 	}
-	warnings := admit.PoolWarnings(pool)
-	if old != nil && (!maps.Equal(old.Labels, pool.Labels) || unbuilt.Held(old) != unbuilt.Held(pool) ||
-		!equality.Semantic.DeepEqual(old.Spec.Taints, pool.Spec.Taints)) {
-		warnings = append(warnings, h.cost(ctx, old, *pool)...)
-	}
-	return warnings, nil
+	return append(admit.PoolWarnings(pool), h.effects(ctx, old, pool)...), nil
 }
 
 func (h poolHooks) validateDelete(ctx context.Context, pool *v1beta1.NodePool) (admission.Warnings, error) {
@@ -82,38 +71,5 @@ func (h poolHooks) validateDelete(ctx context.Context, pool *v1beta1.NodePool) (
 		return nil, fmt.Errorf("pool %s still has the nodes %s; delete them, or annotate them %s=true and remove their labels %s and %s",
 			pool.Name, condition.Names(names), admit.AllowPoolChange, v1beta1.NodePoolLabel, v1beta1.DesiredNodePoolLabel)
 	}
-	return h.cost(ctx, pool), nil
-}
-
-// cost says what the daemons that select old do once the pool is as after has it, or gone.
-func (h poolHooks) cost(ctx context.Context, old *v1beta1.NodePool, after ...v1beta1.NodePool) []string {
-	const what = "the cost of this change"
-	var daemons v1alpha1.YurtAppDaemonList
-	if err := h.GetClient().List(ctx, &daemons); err != nil {
-		return unchecked(what, err)
-	}
-	overriders, err := observe.Overriders(ctx, h.GetClient(), metav1.NamespaceAll)
-	if err != nil {
-		return unchecked(what, err)
-	}
-	var warnings []string
-	for i := range daemons.Items {
-		daemon := &daemons.Items[i]
-		if !plan.Selects(daemon, old) || len(unbuilt.Daemon(daemon, overriders)) > 0 {
-			continue
-		}
-		app, _ := plan.Parse(daemon)
-		if app == nil {
-			continue
-		}
-		workloads, err := observe.Workloads(ctx, h.GetClient(), app, client.MatchingLabels{v1beta1.PoolNameLabel: old.Name})
-		if err != nil {
-			return unchecked(what, err)
-		}
-		for _, cost := range app.Plan(plan.Seen{Pools: after, Workloads: workloads}).Cost() {
-			warnings = append(warnings, fmt.Sprintf("YurtAppDaemon %s: %s", client.ObjectKeyFromObject(daemon), cost))
-		}
-	}
-	slices.Sort(warnings)
-	return warnings
+	return h.effects(ctx, pool, nil), nil
 }
