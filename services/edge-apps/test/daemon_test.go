@@ -22,7 +22,7 @@ var _ = Describe("The example", func() {
 		s := &site{name: "edge-apps-example", kind: workload.Deployment}
 		s.becomesReady()
 		var pods corev1.PodList
-		Expect(c.List(ctx, &pods, client.InNamespace(s.name))).To(Succeed())
+		Expect(c.List(ctx, &pods, client.InNamespace(s.name), client.MatchingLabels{"app": "till"})).To(Succeed())
 		Expect(pods.Items).To(ConsistOf(HaveField("Spec.NodeName", "leeds-1"), HaveField("Spec.NodeName", "bristol-1")))
 		Expect(s.replicaSets()).To(Equal(2))
 		Expect(s.kubectl("get yad")).To(MatchRegexp(`till +Deployment +True +ready in 2 pools`))

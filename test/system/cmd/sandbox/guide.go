@@ -28,7 +28,7 @@ var guides = map[string]struct {
 	},
 	"edge-apps": {
 		"",
-		[]string{"kubectl -n edge-apps-example get nodepools,yurtappdaemons,deployments"},
+		[]string{"kubectl -n edge-apps-example get nodepools,yurtappdaemons,yurtappsets,deployments,statefulsets"},
 	},
 	"aws-pools": {
 		"AWS is moto, and a stand-in plays the rest of Cluster API Provider AWS.",
