@@ -49,7 +49,9 @@ func (r *pass) report(d *Decision) {
 		d.Events = []Event{{corev1.EventTypeWarning, reasonHalted, fmt.Sprintf("%.900s", d.Blocker.Message)}}
 	case now.Reason == reasonComplete && before.Reason != reasonComplete && before.Reason != "":
 		d.Events = []Event{{corev1.EventTypeNormal, reasonComplete, fmt.Sprintf("Revision %s: %s", r.Revision, now.Message)}}
-	case now.Reason == reasonUpdating && len(r.started) > 0 && !sameStage:
+	// The pass that started the wave may not have stored its status, so the stamps count too.
+	case now.Reason == reasonUpdating && !sameStage &&
+		(len(r.started) > 0 || slices.ContainsFunc(r.in(inFlight), func(m *member) bool { return m.stamp.unfinished() })):
 		d.Events = []Event{{corev1.EventTypeNormal, "WaveStarted", fmt.Sprintf("Revision %s: started %s", r.Revision, r.stage())}}
 	}
 }

@@ -88,7 +88,7 @@ func TestEventsMarkChanges(t *testing.T) {
 	g.Expect(pass(a1, site("a2", old), site("b1", old))).To(BeEmpty())
 	g.Expect(pass(a1, site("a2", overdue), site("b1", old))).To(ConsistOf(And(
 		HaveField("Type", "Warning"), HaveField("Reason", "RolloutHalted"), HaveField("Message", HavePrefix("pool a2 was not ready")))))
-	g.Expect(pass(a1, a2, site("b1", old))).To(Equal([]Event{{"Normal", "WaveStarted", "Revision v2: started wave 2 of 2"}}))
+	g.Expect(pass(a1, a2, site("b1", flying))).To(Equal([]Event{{"Normal", "WaveStarted", "Revision v2: started wave 2 of 2"}}))
 	g.Expect(pass(a1, a2, site("b1", finished))).To(Equal([]Event{{"Normal", "RolloutComplete", "Revision v2: 3 done"}}))
 }
 

@@ -1,0 +1,83 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/workload"
+	"quintet.dev/shared/condition"
+	"quintet.dev/test/kit"
+)
+
+// documented returns the arguments of the manual's kubectl command that contains a text.
+func documented(text string) string {
+	GinkgoHelper()
+	page, err := os.ReadFile("../../../docs/edge-apps-rollouts.md")
+	Expect(err).NotTo(HaveOccurred())
+	found := regexp.MustCompile(`(?m)^kubectl (.*` + regexp.QuoteMeta(text) + `.*)$`).FindSubmatch(page)
+	Expect(found).NotTo(BeNil(), "the manual has no command with %q", text)
+	return strings.ReplaceAll(string(found[1]), "'", "")
+}
+
+var _ = Describe("A staged rollout to 200 pools", func() {
+	const pools, patience = 200, 4 * time.Minute
+
+	It("stops a bad image after the first wave, names the pool, and rolls back with the manual's command", func() {
+		f := fleet{newSite(), "YurtAppDaemon"}
+		mine := client.MatchingLabels{"site": f.name}
+		DeferCleanup(func() {
+			By("removing it all, so that later specs have a quiet cluster")
+			f.kubectl("delete yad till --ignore-not-found")
+			Expect(c.DeleteAllOf(ctx, &corev1.Node{}, mine)).To(Succeed())
+			Eventually(c.DeleteAllOf, patience, time.Second).WithArguments(ctx, &v1beta1.NodePool{}, mine).Should(Succeed())
+			Eventually(f.workloads, patience, time.Second).Should(BeEmpty())
+		})
+		By("making pools that are all online, with the canaries last by name")
+		canaries := []string{"198", "199"}
+		for i := range pools {
+			name := fmt.Sprintf("%s-%03d", f.name, i)
+			Expect(c.Create(ctx, &v1beta1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"site": f.name}}})).To(Succeed())
+			Expect(c.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+				Name: name, Labels: map[string]string{"site": f.name, v1beta1.NodePoolLabel: name},
+			}})).To(Succeed())
+		}
+		f.kubectl("label np @-198 @-199 ring=canary")
+		By("making the app; pods are most of the cost, so only the canaries have any")
+		f.apply(`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {name: till}, subject: {kind: YurtAppDaemon, name: till},
+ entries: [{pools: ["*"], items: [{replicas: 0}]}, {pools: [@-198, @-199], items: [{replicas: 1}]}]}`)
+		f.release("till:1")
+		f.annotate("quintet.dev/rollout-waves=ring=canary quintet.dev/rollout-max-in-flight=10% quintet.dev/rollout-timeout=2s")
+		becomes := func(conditionType, reason, message string) {
+			GinkgoHelper()
+			Eventually(f.condition, patience, 500*time.Millisecond).WithArguments(conditionType).Should(says(reason, message))
+		}
+		becomes("Progressing", "RolloutComplete", "200 done")
+		becomes(condition.Ready, "AllPoolsReady", "ready in 200 pools")
+
+		By("sending the bad image")
+		Expect(f.kubectl(documented(":" + kit.MissingTag))).To(ContainSubstring("restarts 2 pods"))
+		becomes("Progressing", "RolloutHalted", "wave 1 of 2: 0 done, ")
+		ready, err := f.condition(condition.Ready)
+		Expect(err).NotTo(HaveOccurred())
+		halt := regexp.MustCompile(`^pool ` + f.name + `-(19[89]) was not ready.* quintet.dev/rollback-to=(\S+)$`).FindStringSubmatch(ready.Message)
+		Expect(halt).NotTo(BeNil(), ready.Message)
+		Expect(f.running("registry.k8s.io/pause:" + kit.MissingTag)).To(And(ContainElement(halt[1]), HaveEach(BeElementOf(canaries))))
+		Eventually(f.kubectl).WithArguments("get pods").Should(ContainSubstring("ImagePullBackOff"))
+
+		By("rolling back")
+		f.kubectl(strings.Replace(documented("rollback-to=REVISION"), "REVISION", halt[2], 1))
+		becomes(condition.Ready, "AllPoolsReady", "ready in 200 pools")
+		Expect(f.workloads()).To(And(HaveLen(pools), HaveEach(And(runsImage("till:1"), Satisfy(workload.Done)))))
+		Expect(f.replicaSets()).To(BeNumerically("<=", pools+len(canaries)), "only the canaries ever had another pod template")
+	})
+})
