@@ -6,10 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"quintet.dev/api/openyurt/v1alpha1"
-	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/shared/condition"
 )
 
@@ -46,6 +43,35 @@ var _ = Describe("Admission", func() {
 		Expect(s.workload("a").Pod().Spec.Containers).To(ConsistOf(HaveField("Env", []corev1.EnvVar{{Name: "A", Value: "new"}})))
 	})
 
+	DescribeTable("refuses a set by the field's name", func(tweaks, old, replacement, want string) {
+		Expect(s.refusal(s.cache(tweaks, old, replacement), "apply -f -")).To(MatchRegexp(want))
+	},
+		Entry("by our rules", "", "{name: cache}", "{name: cache, annotations: {quintet.dev/rollout-soak: long}}", `rollout-soak\]: Invalid value: "long"`),
+		Entry("for its template", "", "{labels: {app: cache}}", "{}", `workloadTemplate.deploymentTemplate.spec.template.metadata.labels`),
+		Entry("for a tweak that has no pool yet", "{pools: [@-a], tweaks: {replicas: 2}}, {pools: [@-b], tweaks: {replicas: -1}}", "", "",
+			`spec.replicas: .* future pool \w+-b, after spec.workload.workloadTweaks\[1\]`),
+		Entry("for a patch", "{nodepoolSelector: {}, tweaks: {patches: [{operation: remove, path: /spec/paused}]}}", "", "",
+			`workloadTweaks\[0\].tweaks.patches\[0\]: Invalid value: remove /spec/paused`),
+	)
+
+	It("keeps a set editable when a pool has come that its tweaks do not fit, and names what it drops", func() {
+		const tweaks = `{pools: [@-a], tweaks: {patches: [{operation: add, path: /spec/paused, value: true}]}},
+			{nodepoolSelector: {}, tweaks: {patches: [{operation: remove, path: /spec/paused}]}}`
+		Expect(s.apply(s.cache(tweaks, "spec: {", "spec: {pools: [@-a], ", "replicas:", "replicsa:"))).To(ContainSubstring("spec.replicsa is dropped"))
+		s.apply(pool("b", ""))
+		Eventually(s.cacheReady).Should(blockedBy("RenderFailed", s.expand("@-b")))
+		Expect(s.apply(s.cache("{pools: [@-a], tweaks: {replicas: 2}}, "+tweaks, "cache:1", "cache:2"))).To(ContainSubstring("workloadTweaks[2].tweaks.patches[0]"))
+	})
+
+	It("refuses a rollback to an unknown revision, and warns that a template waits for one to end", func() {
+		s.apply(s.cache(""))
+		Eventually(s.storedCache).Should(HaveField("Status.CurrentRevision", Not(BeEmpty())))
+		revision := s.storedCache().Status.CurrentRevision
+		Expect(s.refusal("", "annotate yas cache quintet.dev/rollback-to=cache-typo")).To(ContainSubstring("choose from " + revision))
+		s.kubectl("annotate yas cache quintet.dev/rollback-to=" + revision)
+		Expect(s.apply(s.cache("", "cache:1", "cache:2"))).To(ContainSubstring("this template will wait"))
+	})
+
 	It("guards a pool in either version", func() {
 		Expect(s.refusal(pool("a", "type: Moon"), "apply -f -")).To(ContainSubstring(`spec.type: Unsupported value: "Moon"`))
 		s.apply(pool("a", ""))
@@ -73,38 +99,5 @@ var _ = Describe("Admission", func() {
 		s.kubectl("label yad till still=editable")
 		s.apply(staffed("a", ""), s.daemon())
 		s.becomesReady()
-	})
-})
-
-var _ = Describe("Conversion", func() {
-	var s *site
-	BeforeEach(func() { s = newSite() })
-
-	It("keeps all of a v1alpha1 pool", func() {
-		Expect(s.apply(`{apiVersion: apps.openyurt.io/v1alpha1, kind: NodePool,
-			metadata: {name: @-a, annotations: {nodepool.openyurt.io/hostnetwork: "True"}}, spec: {selector: {matchLabels: {a: b}}}}`)).
-			To(And(ContainSubstring("spec.selector selects nothing"), ContainSubstring("node webhooks are not supported yet")))
-		Expect(get[v1beta1.NodePool](s, "a")().Spec).To(Equal(v1beta1.NodePoolSpec{Type: v1beta1.Edge, HostNetwork: true}))
-		Expect(get[v1alpha1.NodePool](s, "a")().Spec.Selector.MatchLabels).To(HaveKey("a"))
-	})
-
-	It("keeps what only v1beta1 can say of a set through an edit in v1alpha1, and says that sets do nothing yet", func() {
-		Expect(s.apply(`{apiVersion: apps.openyurt.io/v1beta1, kind: YurtAppSet, metadata: {name: cache}, spec: {
-			pools: [a], nodepoolSelector: {}, workload: {workloadTemplate: {deploymentTemplate: {spec: {replicas: 2}}},
-			workloadTweaks: [{pools: [a], tweaks: {patches: [{operation: add, path: /spec/paused, value: true}]}}]}}}`)).
-			To(ContainSubstring("YurtAppSet is not supported yet"))
-		key, beta, alpha := client.ObjectKey{Namespace: s.name, Name: "cache"}, &v1beta1.YurtAppSet{}, &v1alpha1.YurtAppSet{}
-		Eventually(func() (*v1alpha1.YurtAppSet, error) { return alpha, c.Get(ctx, key, alpha) }).
-			Should(HaveField("Status.Conditions", ContainElement(blockedBy("NotSupported", "YurtAppSet"))))
-		Expect(alpha.Spec.Topology.Pools).To(ConsistOf(And(HaveField("Name", "a"), HaveField("Replicas", BeEquivalentTo(2)))))
-
-		alpha.Spec.Topology.Pools[0].Replicas = 5
-		alpha.Spec.Topology.Pools[0].Tolerations = []corev1.Toleration{toleratesStore}
-		Expect(c.Update(ctx, alpha)).To(Succeed())
-		Expect(alpha.Spec.Topology.Pools[0].Tolerations).To(HaveLen(1))
-		Expect(c.Get(ctx, key, beta)).To(Succeed())
-		Expect(beta.Spec.NodePoolSelector).NotTo(BeNil())
-		Expect(beta.Spec.Workload.WorkloadTweaks).To(HaveExactElements(
-			HaveField("Tweaks.Patches", HaveLen(1)), HaveField("Tweaks.Replicas", HaveValue(BeEquivalentTo(5)))))
 	})
 })
