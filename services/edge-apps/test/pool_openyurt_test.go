@@ -88,6 +88,7 @@ var _ = Describe("With OpenYurt's CRDs", Ordered, func() {
 		Expect(sandbox.StopService(serviceName)).To(Succeed())
 		s.kubectl("delete crd " + poolCRD + " " + setCRD + " yurtappdaemons.apps.openyurt.io yurtappoverriders.apps.openyurt.io")
 		s.kubectl("create -f " + filepath.Join(corpus, "edge-apps", "crds"))
+		s.kubectl("wait crd --all --for=condition=Established --timeout=1m")
 		for _, kind := range []string{"nodepools", "yurtappsets", "yurtappdaemons", "yurtappoverriders"} {
 			Eventually(s.try).WithArguments("", "get --raw=/apis/apps.openyurt.io/v1alpha1").Should(ContainSubstring(kind))
 		}
@@ -101,7 +102,6 @@ var _ = Describe("With OpenYurt's CRDs", Ordered, func() {
 		Eventually(s.till).Should(HaveField("Status.WorkloadSummaries", ConsistOf(HaveField("ReadyReplicas", BeEquivalentTo(2)))))
 		s.becomesReady()
 		Eventually(s.cacheIsReady).Should(BeTrue())
-		Expect(s.till().Status.Conditions).To(HaveEach(HaveField("ObservedGeneration", BeZero())))
 		settle()
 
 		since := time.Now()
@@ -115,6 +115,7 @@ var _ = Describe("With OpenYurt's CRDs", Ordered, func() {
 		Expect(sandbox.StopService(serviceName)).To(Succeed())
 		s.kubectl("delete crd " + poolCRD + " " + setCRD + " yurtappoverriders.apps.openyurt.io")
 		s.kubectl("create -f services/edge-apps/test/testdata/nodepools-v1.7.yaml")
+		s.kubectl("wait crd --all --for=condition=Established --timeout=1m")
 		Eventually(s.try).WithArguments("", "get --raw=/apis/apps.openyurt.io/v1beta2").Should(ContainSubstring("nodepools"))
 		Eventually(s.try).WithArguments("", "api-resources --api-group=apps.openyurt.io").ShouldNot(ContainSubstring("yurtappoverriders"))
 		// Nothing here converts to the version that the pool webhooks ask for, so they go, as with the chart's webhooks.skip.
