@@ -81,8 +81,12 @@ func TestScenarios(t *testing.T) {
 
 	proof.Test(t, proof.Subject{
 		Sandbox: sandbox, Service: "edge-apps", Ready: []string{"YurtAppDaemon", "YurtAppSet"},
-		// Both are hashes over a pool's name, which has the run's prefix.
-		Volatile: []string{`[a-z]+-${RUN}-[a-z]+-(\w{5})\b`, `quintet\.dev/rendered=v1-(\w+)`},
+		Volatile: []string{
+			// Both are hashes over a pool's name, which has the run's prefix.
+			`[a-z]+-${RUN}-[a-z]+-(\w{5})\b`, `quintet\.dev/rendered=v1-(\w+)`,
+			// The times in a rollout's stamp.
+			`"(?:started|finished)":"([^"]+)"`,
+		},
 	}, slices.Concat([]proof.Scenario{stores(), moves()}, setScenarios(), rolloutScenarios())...)
 }
 
