@@ -49,15 +49,49 @@ func TestRender(t *testing.T) {
 	t.Run("no pool is a warning", func(t *testing.T) {
 		NewWithT(t).Expect(renderYAML(t, till)).To(HaveField("Warnings", ConsistOf(ContainSubstring("matches no NodePool"))))
 	})
-	t.Run("nothing is rendered without its overrider", func(t *testing.T) {
-		NewWithT(t).Expect(renderYAML(t, pools, till, `{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider,
-			metadata: {namespace: edge-apps-example, name: big}, subject: {kind: YurtAppDaemon, name: till}, entries: []}`)).
-			To(And(HaveField("Objects", BeEmpty()), HaveField("Warnings", ContainElement(ContainSubstring("YurtAppOverrider big")))))
+	overrider := func(subject, entry string) string {
+		return `{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {namespace: edge-apps-example, name: big},
+			subject: {` + subject + `}, entries: [{pools: [leeds], ` + entry + `}]}`
+	}
+	const cache = `{apiVersion: apps.openyurt.io/v1beta1, kind: YurtAppSet, metadata: {namespace: edge-apps-example, name: cache},
+		spec: {pools: [leeds, bristol], workload: {workloadTweaks: [{pools: [bristol], tweaks: {replicas: 2}}], workloadTemplate: {
+		 statefulSetTemplate: {spec: {selector: {matchLabels: {app: cache}}, template: {
+		  metadata: {labels: {app: cache}}, spec: {containers: [{name: main, image: "cache:7"}]}}}}}}}}`
+	scaled := func(prefix string, replicas int) OmegaMatcher {
+		return And(named(prefix), HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("replicas", BeEquivalentTo(replicas)))))
+	}
+	t.Run("an overrider reaches its daemon, wherever it stands", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, pools, till, overrider("kind: YurtAppDaemon, name: till", "items: [{replicas: 3}]"))).To(And(
+			HaveField("Objects", HaveExactElements(named("till-"), scaled("till-bristol-", 1), scaled("till-leeds-", 3))),
+			HaveField("Warnings", BeEmpty()),
+		))
 	})
-	t.Run("an overrider with no subject kind holds nothing, and says so", func(t *testing.T) {
-		NewWithT(t).Expect(renderYAML(t, pools, till, `{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider,
-			metadata: {namespace: edge-apps-example, name: big}, subject: {name: till}, entries: []}`)).
-			To(And(HaveField("Objects", HaveLen(3)), HaveField("Warnings", ConsistOf(ContainSubstring("binds to no app: subject.kind")))))
+	t.Run("a set gets its tweaks and its overrider, and a warning of taints", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, overrider("kind: YurtAppSet, name: cache", "items: [{replicas: 3}]"), cache, pools)).To(And(
+			HaveField("Objects", HaveExactElements(named("cache-"), scaled("cache-bristol-", 2), scaled("cache-leeds-", 3))),
+			HaveField("Warnings", ConsistOf(ContainSubstring("do not tolerate the taints of"))),
+		))
+	})
+	t.Run("a v1alpha1 set is converted", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, pools, `{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppSet, metadata: {name: cache},
+			spec: {selector: {matchLabels: {app: cache}}, topology: {pools: [{name: leeds, replicas: 4, tolerations: [{operator: Exists}]}]},
+			 workloadTemplate: {deploymentTemplate: {spec: {template: {
+			  metadata: {labels: {app: cache}}, spec: {containers: [{name: main, image: "cache:7"}]}}}}}}}`)).To(And(
+			HaveField("Objects", HaveExactElements(named("cache-"), scaled("cache-leeds-", 4))),
+			HaveField("Warnings", BeEmpty()),
+		))
+	})
+	t.Run("a patch that does not apply is an error that names the pool", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, pools, till, overrider("kind: YurtAppDaemon, name: till", "patches: [{operation: remove, path: /spec/none}]"))).
+			Error().To(MatchError(ContainSubstring("YurtAppDaemon till, pool leeds: YurtAppOverrider big: entries[0].patches[0]")))
+	})
+	t.Run("an overrider without its subject is a warning", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, overrider("kind: YurtAppSet, name: cache", "items: []"))).
+			To(HaveField("Warnings", ConsistOf(ContainSubstring("YurtAppSet cache, is not in these files"))))
+	})
+	t.Run("a rollback cannot be shown, and says so", func(t *testing.T) {
+		NewWithT(t).Expect(renderYAML(t, pools, strings.Replace(cache, "name: cache}", "name: cache, annotations: {quintet.dev/rollback-to: cache-1}}", 1))).
+			To(And(HaveField("Objects", HaveLen(3)), HaveField("Warnings", ContainElement(ContainSubstring("shows the spec's template")))))
 	})
 	t.Run("what admission refuses is an error", func(t *testing.T) {
 		NewWithT(t).Expect(renderYAML(t, strings.Replace(till, "app: till", "app: other", 1))).

@@ -34,6 +34,28 @@ func TestStoredValuesAreStable(t *testing.T) {
 	}))
 }
 
+// The hashes are those that the first release stored for these templates.
+func TestAnUpgradeKeepsEveryHash(t *testing.T) {
+	busy := []string{`containers: [{name: main, image: "example.com/till:4"}]`, `serviceAccount: till, nodeSelector: {disk: ssd}, later: {a: 1},
+		affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}},
+		tolerations: [{key: a, operator: Exists}], volumes: [{name: v}], initContainers: [{name: init, image: "init:1"}],
+		containers: [{name: main, image: till, env: [{name: A, value: "1"}, {name: B, value: "2", later: true}, {name: A, value: "3"}],
+		 ports: [{containerPort: 80}], readinessProbe: {httpGet: {port: 80}}, resources: {limits: {cpu: 0.0001}}}]`}
+	for name, tc := range map[string]struct {
+		edits      []string
+		name, hash string
+	}{
+		"a Deployment":  {busy, "till-a.b-blmrd", "v1-b7867d305cb113e5"},
+		"a StatefulSet": {append([]string{"deploymentTemplate", "statefulSetTemplate"}, busy...), "till-a-b-blmrd", "v1-b7867d305cb113e5"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			want := till(t, tc.edits...).Plan(Seen{Pools: []v1beta1.NodePool{store("a.b", "store")}}).Steps[0].Want
+			NewWithT(t).Expect([]string{want.GetName(), want.GetAnnotations()[RenderedAnnotation]}).To(Equal([]string{tc.name, tc.hash}))
+		})
+	}
+}
+
+// Report 1841: the nodeSelector is in the first write.
 func TestWorkload(t *testing.T) {
 	g := NewWithT(t)
 	w := running(till(t, "containers:", `nodeSelector: {disk: ssd}, tolerations: [{key: store, operator: Exists}],
@@ -53,11 +75,14 @@ func TestWorkload(t *testing.T) {
 	}))
 }
 
+// Fault 6, as is the affinity with no nodeAffinity.
 func TestSelectorOfExpressionsAlone(t *testing.T) {
-	app := till(t, "selector: {matchLabels: {app: till}}", "selector: {matchExpressions: [{key: app, operator: Exists}]}")
+	app := till(t, "selector: {matchLabels: {app: till}}", "selector: {matchExpressions: [{key: app, operator: Exists}]}",
+		"containers:", "affinity: {podAffinity: {}}, containers:")
 	NewWithT(t).Expect(running(app, store("a")).Selector()).To(And(HaveField("MatchLabels", HaveLen(1)), HaveField("MatchExpressions", HaveLen(1))))
 }
 
+// Report: openkruise/rollouts 273.
 func TestFieldsThatOurTypesLackReachTheWorkload(t *testing.T) {
 	g, app := NewWithT(t), till(t, "name: main", "name: main, fromTheFuture: false")
 	p := planOne(app, store("a"), running(till(t), store("a")))
@@ -66,6 +91,7 @@ func TestFieldsThatOurTypesLackReachTheWorkload(t *testing.T) {
 	g.Expect(p.Steps[0].Restart).To(BeTrue())
 }
 
+// Fault 5: a name that is the same on every try cannot double.
 func TestNamesAreValidAndAvoidThoseTaken(t *testing.T) {
 	deployments, statefulSets := till(t), till(t, "deploymentTemplate", "statefulSetTemplate")
 	for seed := range 200 {

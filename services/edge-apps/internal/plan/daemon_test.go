@@ -91,6 +91,7 @@ func TestStep(t *testing.T) {
 	})
 }
 
+// Fault 5: a spare is deleted.
 func TestOwnership(t *testing.T) {
 	app := till(t)
 	named := func(name, pool string, edit func(*appsv1.Deployment)) workload.Workload {
@@ -147,6 +148,7 @@ func TestBlocker(t *testing.T) {
 	})
 }
 
+// Report 1038.
 func TestAPoolThatLostItsTypeLabelKeepsItsWorkload(t *testing.T) {
 	app := till(t, "tier: store", v1beta1.NodePoolTypeLabel+": edge")
 	NewWithT(t).Expect(planOne(app, store("a"), running(app, store("a")))).To(And(HaveField("Steps", HaveLen(1)), HaveField("Retired", BeEmpty())))

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"quintet.dev/api/openyurt/v1alpha1"
@@ -20,19 +21,46 @@ const tillYAML = `{metadata: {namespace: shop, name: till, uid: u1, generation: 
   workloadTemplate: {deploymentTemplate: {metadata: {labels: {app: till}}, spec: {template: {
    metadata: {labels: {app: till}}, spec: {containers: [{name: main, image: "example.com/till:4"}]}}}}}}}`
 
+const cacheYAML = `{metadata: {namespace: shop, name: cache, uid: u2, generation: 1},
+ spec: {pools: [leeds], workload: {workloadTweaks: [{pools: [leeds], tweaks: {replicas: 2}}],
+  workloadTemplate: {deploymentTemplate: {spec: {selector: {matchLabels: {app: cache}}, template: {
+   metadata: {labels: {app: cache}},
+   spec: {tolerations: [{key: store, operator: Exists}], containers: [{name: main, image: "example.com/cache:7"}]}}}}}}}}`
+
 // till returns the daemon after each pair of edits: old, new.
 func till(t *testing.T, edits ...string) *App {
 	t.Helper()
-	g, text := NewWithT(t), tillYAML
+	return parse(t, &v1alpha1.YurtAppDaemon{}, tillYAML, edits)
+}
+
+// cache is like till, for the set.
+func cache(t *testing.T, edits ...string) *App {
+	t.Helper()
+	return parse(t, &v1beta1.YurtAppSet{}, cacheYAML, edits)
+}
+
+func parse(t *testing.T, object client.Object, text string, edits []string) *App {
+	t.Helper()
+	g := NewWithT(t)
 	for i := 0; i < len(edits); i += 2 {
 		g.Expect(text).To(ContainSubstring(edits[i]))
 		text = strings.Replace(text, edits[i], edits[i+1], 1)
 	}
-	var daemon v1alpha1.YurtAppDaemon
-	g.Expect(yaml.UnmarshalStrict([]byte(text), &daemon)).To(Succeed())
-	app, errs := Parse(&daemon)
+	g.Expect(yaml.UnmarshalStrict([]byte(text), object)).To(Succeed())
+	app, errs := ParseObject(object)
 	g.Expect(errs).To(BeEmpty())
 	return app
+}
+
+// overrider returns one for the app, made at the given second.
+func overrider(t *testing.T, app *App, name string, second int64, entries string) v1alpha1.YurtAppOverrider {
+	t.Helper()
+	o := v1alpha1.YurtAppOverrider{
+		ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: name, CreationTimestamp: metav1.Unix(second, 0)},
+		Subject:    v1alpha1.OverriderSubject{Kind: app.Kind(), Name: app.Name},
+	}
+	NewWithT(t).Expect(yaml.UnmarshalStrict([]byte(entries), &o.Entries)).To(Succeed())
+	return o
 }
 
 // store is a selected pool with a ready node, and a NoSchedule taint for each key.
