@@ -15,18 +15,23 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// cache returns the manifest of the set "cache", with these tweaks, after each pair of edits: old, new.
-func (s *site) cache(tweaks string, edits ...string) string {
+// withEdits returns text after each pair of edits: old, new.
+func withEdits(text string, edits ...string) string {
 	GinkgoHelper()
-	text := `{apiVersion: apps.openyurt.io/v1beta1, kind: YurtAppSet, metadata: {name: cache},
- spec: {nodepoolSelector: {matchLabels: {site: @}}, workload: {workloadTweaks: [` + tweaks + `],
-  workloadTemplate: {` + s.kind.Field + `: {spec: {replicas: 1, selector: {matchLabels: {app: cache}}, template: {
-   metadata: {labels: {app: cache}}, spec: {containers: [{name: main, image: "cache:1"}]}}}}}}}}`
 	for i := 0; i < len(edits); i += 2 {
 		Expect(text).To(ContainSubstring(edits[i]))
 		text = strings.Replace(text, edits[i], edits[i+1], 1)
 	}
 	return text
+}
+
+// cache returns the manifest of the set "cache", with these tweaks and edits.
+func (s *site) cache(tweaks string, edits ...string) string {
+	GinkgoHelper()
+	return withEdits(`{apiVersion: apps.openyurt.io/v1beta1, kind: YurtAppSet, metadata: {name: cache},
+ spec: {nodepoolSelector: {matchLabels: {site: @}}, workload: {workloadTweaks: [` + tweaks + `],
+  workloadTemplate: {` + s.kind.Field + `: {spec: {replicas: 1, selector: {matchLabels: {app: cache}}, template: {
+   metadata: {labels: {app: cache}}, spec: {containers: [{name: main, image: "cache:1"}]}}}}}}}}`, edits...)
 }
 
 func (s *site) storedCache() *v1beta1.YurtAppSet {
