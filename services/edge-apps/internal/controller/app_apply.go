@@ -54,7 +54,7 @@ func (r appReconciler) apply(ctx context.Context, next plan.Plan) (plan.Plan, ou
 		writes = append(writes, write{verb: deleting, name: w.GetName(), counts: true, do: r.prune(app, w.Object())})
 	}
 	for _, expired := range next.Expired {
-		writes = append(writes, write{verb: deleting, name: expired.Name, do: r.prune(app, expired)})
+		writes = append(writes, write{verb: pruning, name: expired.Name, do: r.prune(app, expired)})
 	}
 	done.run(ctx, writes)
 	return next, done

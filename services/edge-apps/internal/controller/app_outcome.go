@@ -17,13 +17,15 @@ import (
 // parallelWrites is how many writes one app has under way at once.
 const parallelWrites = 16
 
-// verb is what a write does to a workload, as the conditions tell them apart.
+// verb is what a write does, as the conditions tell them apart.
 type verb int
 
 const (
 	creating verb = iota
 	updating
 	deleting
+	// pruning deletes a revision.
+	pruning
 )
 
 // write is one unit of a plan's work.

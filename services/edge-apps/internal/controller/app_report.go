@@ -88,7 +88,8 @@ func (r *reporter) set(c metav1.Condition) bool {
 
 // blocks reports whether an error that is to become the Ready condition is news.
 func (r *reporter) blocks(err error) bool {
-	return r.set(condition.False(condition.Ready, scope.ReasonCallFailed, "%v", err))
+	ready := r.get(condition.Ready)
+	return ready == nil || ready.Message != err.Error()
 }
 
 // binding reports what is known even if nothing may be written.
@@ -108,7 +109,7 @@ func (r *reporter) invalid(err error) error {
 	return err
 }
 
-// fail sends an event for an error that ends the pass, unless the status says the same
+// fail sends an event for a failure, unless the status says the same
 // already. A daemon also gets WorkLoadFailure.
 func (r *reporter) fail(reason string, err error) {
 	if apierrors.IsConflict(err) {
@@ -143,7 +144,7 @@ func (r *reporter) intent(ctx context.Context, next plan.Plan) error {
 func (r *reporter) outcome(next plan.Plan, done outcome) error {
 	r.tally(next, done.count(creating), "Create")
 	r.tally(next, done.count(deleting), "Delete")
-	writeFailed := done.failure(creating, updating, deleting)
+	writeFailed := done.failure(creating, updating, deleting, pruning)
 	if next.App.Set != nil {
 		r.tally(next, done.count(updating), "Update")
 	}
@@ -156,7 +157,12 @@ func (r *reporter) outcome(next plan.Plan, done outcome) error {
 	if next.App.Set != nil {
 		r.setConditions(next, done)
 	} else {
-		r.daemonConditions(done, writeFailed)
+		r.daemonConditions(done)
+	}
+	if writeFailed != nil {
+		r.fail("Failed UpdateWorkload", writeFailed)
+	} else {
+		r.RemoveConditions(conditionFailure)
 	}
 	if drifted := next.Drifted(); len(drifted) > 0 {
 		r.SetConditions(condition.True(conditionDrifted, "TakenOver", "the workloads in %s differ from the template, and stay so until "+
@@ -187,13 +193,8 @@ func (r *reporter) tally(next plan.Plan, n int, action string) {
 	}
 }
 
-func (r *reporter) daemonConditions(done outcome, writeFailed error) {
-	r.SetConditions(wrote(conditionProvisioned, "Error", done.failure(creating, deleting)), wrote(conditionUpdated, "Error", done.failure(updating)))
-	if writeFailed != nil {
-		r.fail("Failed UpdateWorkload", writeFailed)
-	} else {
-		r.RemoveConditions(conditionFailure)
-	}
+func (r *reporter) daemonConditions(done outcome) {
+	r.SetConditions(wrote(conditionProvisioned, "Error", done.failure(creating, deleting)), wrote(conditionUpdated, "Error", done.failure(updating, pruning)))
 }
 
 func (r *reporter) setConditions(next plan.Plan, done outcome) {
@@ -210,12 +211,10 @@ func (r *reporter) setConditions(next plan.Plan, done outcome) {
 	total := next.App.Set.Status.TotalWorkloads
 	for i, action := range setActions {
 		err := done.failure(verb(i))
-		dispatched := verb(i) == creating && int(total)+done.count(creating) > 0
-		if err == nil && !dispatched && r.get(action.conditionType) == nil {
-			continue
-		}
-		if r.set(wrote(action.conditionType, action.failure, err)) && err != nil {
-			r.announce(r.app, corev1.EventTypeWarning, "Failed UpdateWorkload", err.Error())
+		// The other two have been added by [reporter.intent], if it is their time.
+		dispatched := verb(i) == creating && (err != nil || int(total)+done.count(creating) > 0)
+		if dispatched || r.get(action.conditionType) != nil {
+			r.SetConditions(wrote(action.conditionType, action.failure, err))
 		}
 	}
 

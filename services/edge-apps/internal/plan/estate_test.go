@@ -16,12 +16,12 @@ import (
 // estate is a namespace that does what plans say. Its pods never start by themselves.
 type estate struct {
 	Seen
-	t      *testing.T
+	t      testing.TB
 	writes int
 }
 
 // newEstate has the app running in these pools.
-func newEstate(t *testing.T, app *App, pools ...string) *estate {
+func newEstate(t testing.TB, app *App, pools ...string) *estate {
 	e := &estate{t: t, Seen: Seen{Now: time.Unix(1e9, 0)}}
 	for _, name := range pools {
 		e.Pools = append(e.Pools, store(name))

@@ -28,18 +28,18 @@ const cacheYAML = `{metadata: {namespace: shop, name: cache, uid: u2, generation
    spec: {tolerations: [{key: store, operator: Exists}], containers: [{name: main, image: "example.com/cache:7"}]}}}}}}}}`
 
 // till returns the daemon after each pair of edits: old, new.
-func till(t *testing.T, edits ...string) *App {
+func till(t testing.TB, edits ...string) *App {
 	t.Helper()
 	return parse(t, &v1alpha1.YurtAppDaemon{}, tillYAML, edits)
 }
 
 // cache is like till, for the set.
-func cache(t *testing.T, edits ...string) *App {
+func cache(t testing.TB, edits ...string) *App {
 	t.Helper()
 	return parse(t, &v1beta1.YurtAppSet{}, cacheYAML, edits)
 }
 
-func parse(t *testing.T, object client.Object, text string, edits []string) *App {
+func parse(t testing.TB, object client.Object, text string, edits []string) *App {
 	t.Helper()
 	g := NewWithT(t)
 	for i := 0; i < len(edits); i += 2 {

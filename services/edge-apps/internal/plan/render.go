@@ -21,18 +21,10 @@ import (
 	"quintet.dev/services/edge-apps/internal/workload"
 )
 
-// sample is the name of a made-up pool, and of a made-up revision.
-const sample = "sample"
-
-// Sample returns the workload of a made-up pool, with no overrider.
-func (a *App) Sample() (workload.Template, error) {
-	return a.Render(&v1beta1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: sample}}, nil)
-}
-
 // Render returns the workload that the app's spec would make in a pool, selected or
 // not, under a made-up revision. The overrider may be nil.
 func (a *App) Render(p *v1beta1.NodePool, o *v1alpha1.YurtAppOverrider) (workload.Template, error) {
-	r, err := a.render(a.spec(sample), p, o)
+	r, err := a.render(a.spec("sample"), p, o)
 	if err != nil {
 		return workload.Template{}, err
 	}

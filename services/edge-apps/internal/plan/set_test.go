@@ -78,7 +78,7 @@ func TestASetsPools(t *testing.T) {
 }
 
 func TestASetNeedsItsOwnSelector(t *testing.T) {
-	NewWithT(t).Expect(cache(t, "selector: {matchLabels: {app: cache}},", "").Sample()).Error().
+	NewWithT(t).Expect(cache(t, "selector: {matchLabels: {app: cache}},", "").Render(new(store("leeds")), nil)).Error().
 		To(MatchError(ContainSubstring("spec.workload.workloadTemplate.deploymentTemplate.spec.selector is empty")))
 }
 

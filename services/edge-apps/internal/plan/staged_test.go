@@ -18,7 +18,7 @@ const (
 )
 
 // oneAtATime returns the daemon with a cap of one pool, and those labelled ring=canary first.
-func oneAtATime(t *testing.T, edits ...string) *App {
+func oneAtATime(t testing.TB, edits ...string) *App {
 	app := till(t, edits...)
 	app.Annotations = map[string]string{rollout.MaxInFlightAnnotation: "1", rollout.WavesAnnotation: "ring=canary"}
 	return app
