@@ -1,10 +1,15 @@
 package test
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/openyurt/v1alpha1"
@@ -77,7 +82,7 @@ var _ = DescribeTableSubtree("A daemon of", func(kind *workload.Kind) {
 		Eventually(s.revisions).Should(BeEmpty())
 	})
 
-	It("rolls out a new template, saying first what that costs", func() {
+	It("faults 1 and 9: rolls out a new template, saying first what that costs", func() {
 		s.apply(s.daemon("replicas: 1", "replicas: 2"))
 		s.becomesReady()
 		first := s.till().Status.CurrentRevision
@@ -97,7 +102,7 @@ var _ = DescribeTableSubtree("A daemon of", func(kind *workload.Kind) {
 		Eventually(s.revisions).Should(Equal(map[string]int64{first: 3}))
 	})
 
-	It("puts right what is deleted or edited by hand, and leaves others' fields alone", func() {
+	It("fault 3, report 2777: puts right what is deleted or edited by hand, and leaves others' fields alone", func() {
 		s.apply(s.daemon())
 		s.becomesReady()
 		first := s.workload("a")
@@ -169,7 +174,7 @@ var _ = Describe("A daemon", func() {
 		Expect(s.revisions()).To(Equal(revisions))
 	})
 
-	It("names a pool whose workload is refused, once, and goes on with the others", func() {
+	It("fault 11: names a pool whose workload is refused, once, and goes on with the others", func() {
 		s.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: @}, spec: {
 			matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: [v1], operations: [CREATE], resources: [deployments]}]},
 			validations: [{expression: "!object.metadata.name.startsWith('till-@-b')", message: "closed today"}]}}`,
@@ -192,29 +197,73 @@ var _ = Describe("A daemon", func() {
 		Expect(s.events()).To(ConsistOf(HavePrefix("Successful Create"), HavePrefix("Successful Create"), HavePrefix("Failed UpdateWorkload")))
 	})
 
-	DescribeTable("rolls nothing out past what is not supported yet", func(hold func() string, reason, name, lift string) {
-		Expect(hold()).To(And(ContainSubstring("Warning"), ContainSubstring(name), ContainSubstring("not supported yet")))
-		if reason == "NotSupported" {
-			Eventually(s.ready).Should(blockedBy(reason, name))
-		}
-		Expect(s.apply(s.daemon("till:1", "till:2"))).NotTo(ContainSubstring("restarts"))
-		Eventually(s.ready).Should(blockedBy(reason, name))
-		Expect(s.workload("a")).To(runsImage("till:1"))
+	It("keeps the pods of a held pool, but gives it replicas and metadata at once", func() {
+		s.kubectl("annotate np @-a quintet.dev/rollout-hold=true")
+		pod := s.workload("a").Pod()
+		s.apply(s.daemon("till:1", "till:2", "replicas: 1", "replicas: 2", "team: a", "crew: b"))
+		Eventually(s.ready).Should(blockedBy("RolloutHeld", "quintet.dev/rollout-hold"))
+		Eventually(s.in("a")).Should(And(
+			HaveField("Replicas()", BeEquivalentTo(2)),
+			HaveField("GetLabels()", And(HaveKey("crew"), Not(HaveKey("team")))),
+		))
+		Expect(s.workload("a").Pod()).To(Equal(pod))
 
-		Expect(s.kubectl(lift)).To(ContainSubstring("restarts 1 pod in 1 pool"))
+		s.kubectl("annotate np @-a quintet.dev/rollout-hold-")
 		Eventually(s.in("a")).Should(runsImage("till:2"))
 		s.becomesReady()
-		Expect(s.till().Status.OverriderRef).To(BeEmpty())
-	},
-		Entry("an overrider", func() string {
-			output := s.apply(`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {name: big},
-				subject: {kind: YurtAppDaemon, name: till}, entries: [{pools: ["*"], items: [{replicas: 3}]}]}`)
-			Eventually(s.till).Should(HaveField("Status.OverriderRef", "big"))
-			return output
-		}, "NotSupported", "YurtAppOverrider big", "delete yao big"),
-		Entry("a rollout annotation", func() string { return s.kubectl("annotate yad till quintet.dev/rollout-max-in-flight=1") },
-			"NotSupported", "quintet.dev/rollout-max-in-flight", "annotate yad till quintet.dev/rollout-max-in-flight-"),
-		Entry("a held pool", func() string { return s.kubectl("annotate np @-a quintet.dev/rollout-hold=true") },
-			"RolloutHeld", "quintet.dev/rollout-hold", "annotate np @-a quintet.dev/rollout-hold-"),
-	)
+		Expect(s.replicaSets()).To(Equal(2))
+	})
+
+	It("fault 2: sleeps through a heartbeat, and through a pool's event that concerns only a set", func() {
+		s.apply(s.cache(`{nodepoolSelector: {matchLabels: {round: odd}}, tweaks: {replicas: 0}}`))
+		passesOf := func(controller string) []string {
+			return slices.DeleteFunc(passes(), func(line string) bool { return !strings.Contains(line, `"`+controller+`"`) })
+		}
+		// The counters are of all daemons, so a round in which another spec's daemon wakes is tried again.
+		round := 0
+		Eventually(func(g Gomega) {
+			round++
+			before := passesOf("yurtappdaemon")
+			heartbeat := fmt.Sprintf(`{"status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": "2099-01-01T00:%02d:00Z"}]}}`, round%60)
+			member := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.expand("@-a")}}
+			Expect(c.Status().Patch(ctx, member, client.RawPatch(types.StrategicMergePatchType, []byte(heartbeat)))).To(Succeed())
+			s.kubectl("label np @-a --overwrite round=" + []string{"even", "odd"}[round%2])
+			Eventually(s.workloads).Should(ContainElement(And(
+				HaveField("GetName()", HavePrefix("cache-")), HaveField("Replicas()", BeEquivalentTo(1-round%2)))))
+			g.Expect(passesOf("yurtappdaemon")).To(And(Not(BeEmpty()), Equal(before)))
+		}).Should(Succeed())
+	})
+})
+
+var _ = Describe("A set's status", func() {
+	It("fault 3: stores OpenYurt's conditions, the false ones too, with one event for each change", func() {
+		s := newSite()
+		conditions := func() map[string]string {
+			found := map[string]string{}
+			for _, c := range s.storedCache().Status.Conditions {
+				found[c.Type] = string(c.Status) + " " + c.Reason
+			}
+			return found
+		}
+		s.apply(s.cache(""))
+		want := map[string]string{"PoolFound": "False NoFindPools", "AppReady": "False NoWorkloadFound", "Ready": "False NoPools"}
+		Eventually(conditions).Should(Equal(want))
+
+		s.apply(pool("a", ""))
+		want = map[string]string{
+			"PoolFound": "True FindPools", "AppDispatched": "True ", "AppReady": "False NotAllWorkloadsReady", "Ready": "False PoolOffline",
+		}
+		Eventually(conditions).Should(Equal(want))
+
+		s.apply(node("a", "a"), s.cache("", "cache:1", "cache:2"))
+		want["AppUpdated"], want["AppReady"], want["Ready"] = "True ", "True AllWorkloadsReady", "True AllPoolsReady"
+		Eventually(conditions).Should(Equal(want))
+		Expect(s.storedCache().Status.CurrentRevision).To(Equal(s.workload("a").Pod().Labels[v1beta1.RevisionLabel]))
+
+		s.kubectl("label np @-a site-")
+		Eventually(conditions).Should(And(HaveKeyWithValue("AppDeleted", "True "), HaveKeyWithValue("PoolFound", "False NoFindPools")))
+		Eventually(s.eventsOn).WithArguments("YurtAppSet").Should(ConsistOf(
+			HavePrefix("NoFindPools"), HavePrefix("NoFindPools"), "Successful CreateWorkload: Created 1 Deployment",
+			"Successful UpdateWorkload: Updated 1 Deployment", "Successful DeleteWorkload: Deleted 1 Deployment"))
+	})
 })

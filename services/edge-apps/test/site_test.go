@@ -88,11 +88,7 @@ func (s *site) daemon(edits ...string) string {
  spec: {selector: {matchLabels: {app: till}}, nodepoolSelector: {matchLabels: {site: @}},
   workloadTemplate: {` + s.kind.Field + `: {metadata: {labels: {app: till, team: a}}, spec: {replicas: 1, template: {
    metadata: {labels: {app: till}}, spec: {containers: [{name: main, image: "till:1"}]}}}}}}}`
-	for i := 0; i < len(edits); i += 2 {
-		Expect(text).To(ContainSubstring(edits[i]))
-		text = strings.Replace(text, edits[i], edits[i+1], 1)
-	}
-	return text
+	return withEdits(text, edits...)
 }
 
 func (s *site) till() *v1alpha1.YurtAppDaemon {
@@ -191,10 +187,12 @@ func (s *site) replicaSets() int {
 	return len(list.Items)
 }
 
-func (s *site) events() []string {
+func (s *site) events() []string { return s.eventsOn("YurtAppDaemon") }
+
+func (s *site) eventsOn(kind string) []string {
 	GinkgoHelper()
 	var list corev1.EventList
-	Expect(c.List(ctx, &list, client.InNamespace(s.name), client.MatchingFields{"involvedObject.kind": "YurtAppDaemon"})).To(Succeed())
+	Expect(c.List(ctx, &list, client.InNamespace(s.name), client.MatchingFields{"involvedObject.kind": kind})).To(Succeed())
 	var found []string
 	for _, event := range list.Items {
 		found = append(found, event.Reason+": "+event.Message)

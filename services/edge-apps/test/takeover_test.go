@@ -1,6 +1,8 @@
 package test
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -8,10 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/yaml"
 
 	"quintet.dev/api/openyurt/v1alpha1"
+	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/plan"
+	"quintet.dev/services/edge-apps/internal/workload"
 	"quintet.dev/shared/condition"
 )
 
@@ -93,16 +98,9 @@ var _ = Describe("Taking over from OpenYurt", func() {
 		Eventually(drifted).Should(BeNil())
 	})
 
-	It("finishes a change that OpenYurt had not", func() {
-		s.asOpenYurt("a", injected)
+	It("writes nothing while OpenYurt's webhook is registered, and then finishes the change that it had not", func() {
+		a := s.asOpenYurt("a", injected)
 		b := s.asOpenYurt("b", "")
-		takeOver()
-		Eventually(s.workloads).Should(HaveEach(isOurs))
-		Expect(s.workload("a").Pod().Spec.Containers).To(ConsistOf(HaveField("Env", BeEmpty())))
-		Expect(s.workload("b").Pod()).To(Equal(&b.Spec.Template))
-	})
-
-	It("writes nothing while OpenYurt's Deployment webhook is registered", func() {
 		// With no rules, nothing ever calls it.
 		s.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: @},
 			webhooks: [{name: mutate.apps.v1.deployment, sideEffects: None, admissionReviewVersions: [v1],
@@ -111,14 +109,71 @@ var _ = Describe("Taking over from OpenYurt", func() {
 		example := &site{name: "edge-apps-example"}
 		Eventually(example.ready).Should(HaveField("Reason", "OpenYurtActive"))
 		takeOver()
-		Eventually(s.ready).Should(blockedBy("OpenYurtActive", "--controllers="))
-		Expect(s.served()).To(BeEmpty())
+		Eventually(func() *metav1.Condition { return condition.Get(s.till(), condition.Ready) }).
+			Should(HaveValue(blockedBy("OpenYurtActive", "--controllers=")))
+		Expect(s.till().Status.ObservedGeneration).To(BeZero(), "it still says how far OpenYurt got")
+		Expect(s.workloads()).To(HaveEach(Not(isOurs)))
+		Expect(s.revisions()).To(BeEmpty())
 
 		s.kubectl("delete mutatingwebhookconfiguration @")
 		s.becomesReady()
 		example.becomesReady()
+		Eventually(s.workloads).Should(HaveEach(isOurs))
+		Expect(s.workload("a")).To(And(HaveField("GetUID()", a.UID), HaveField("Pod().Spec.Containers", ConsistOf(HaveField("Env", BeEmpty())))))
+		Expect(s.workload("b").Pod()).To(Equal(&b.Spec.Template))
+		Expect(drifted()).To(BeNil())
 	})
 })
+
+var _ = DescribeTable("Adoption changes no pod template", func(appKind string, kind *workload.Kind) {
+	s := newSite()
+	s.kind = kind
+	const paused = `, annotations: {quintet.dev/paused: "true"}}`
+	var app client.Object
+	// The labels of the workload and of its pods, and the rest of the pod, as OpenYurt makes them.
+	var own, pods, rest string
+	const env = `patches: [{operation: add, path: /spec/template/spec/containers/0/env, value: [{name: SITE, value: "{{PLACEHOLDER}}"}]}]`
+	if appKind == plan.DaemonKind {
+		s.apply(staffed("a", storeTaint), s.daemon("{name: till}", "{name: till"+paused),
+			`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {name: big}, subject: {kind: YurtAppDaemon, name: till},
+			entries: [{pools: ["*"], `+strings.Replace(env, "PLACEHOLDER", "nodepool", 1)+`}]}`)
+		daemon := s.till()
+		daemon.Status.ObservedGeneration = daemon.Generation
+		app, own, pods = daemon, "app: till, team: a", "app: till"
+		rest = `tolerations: [{key: store, operator: Exists, effect: NoSchedule}], containers: [{imagePullPolicy: Always, `
+	} else {
+		s.apply(staffed("a", ""), s.cache(`{pools: [@-a], tweaks: {`+strings.Replace(env, "PLACEHOLDER", "nodepool-name", 1)+`}}`,
+			"{name: cache}", "{name: cache"+paused))
+		set := s.storedCache()
+		set.Status.ObservedGeneration = set.Generation
+		app, own, pods, rest = set, "apps.openyurt.io/ref-yurtappset: cache", "app: cache", "containers: [{"
+	}
+	Expect(c.Status().Update(ctx, app)).To(Succeed())
+
+	const placed = `, apps.openyurt.io/controller-revision-hash: stale, apps.openyurt.io/pool-name: @-a`
+	before := kind.New()
+	Expect(yaml.UnmarshalStrict([]byte(s.expand(`{
+ metadata: {namespace: @, generateName: `+app.GetName()+`-@-a-, labels: {`+own+placed+`}, annotations: {apps.openyurt.io/ref-nodepool: @-a}},
+ spec: {replicas: 1, selector: {matchLabels: {`+pods+`, apps.openyurt.io/pool-name: @-a}}, template: {metadata: {labels: {`+pods+placed+`}},
+  spec: {nodeSelector: {apps.openyurt.io/nodepool: @-a}, `+rest+`name: main, image: "`+app.GetName()+`:1", env: [{name: SITE, value: @-a}]}]}}}}`)),
+		before.Object())).To(Succeed())
+	Expect(controllerutil.SetControllerReference(app, before.Object(), c.Scheme())).To(Succeed())
+	Expect(c.Create(ctx, before.Object(), client.FieldOwner("yurt-manager"))).To(Succeed())
+
+	s.kubectl("annotate " + appKind + " " + app.GetName() + " quintet.dev/paused-")
+	Eventually(s.workloads).Should(ConsistOf(HaveField("GetAnnotations()", HaveKey(plan.RenderedAnnotation))))
+	Expect(s.workloads()).To(ConsistOf(And(
+		HaveField("GetUID()", before.GetUID()),
+		HaveField("GetAnnotations()", Not(HaveKey(plan.DriftedAnnotation))),
+		HaveField("GetLabels()", HaveKeyWithValue(v1beta1.RevisionLabel, HavePrefix(app.GetName()+"-"))),
+		Satisfy(func(w workload.Workload) bool { return workload.SameSpec(w, before) }),
+	)))
+},
+	Entry("of a daemon's Deployment", plan.DaemonKind, workload.Deployment),
+	Entry("of a daemon's StatefulSet", plan.DaemonKind, workload.StatefulSet),
+	Entry("of a set's Deployment", plan.SetKind, workload.Deployment),
+	Entry("of a set's StatefulSet", plan.SetKind, workload.StatefulSet),
+)
 
 var _ = Describe("Our copy of the API server's defaults", func() {
 	It("is whole for a template that uses every kind of them", func() {
@@ -135,7 +190,7 @@ var _ = Describe("Our copy of the API server's defaults", func() {
 			 {name: h, rbd: {monitors: [h], image: h}}, {name: i, iscsi: {targetPortal: i, iqn: "iqn.2001-04.com.example:i", lun: 0}}]`))
 		app, errs := plan.Parse(s.till())
 		Expect(errs).To(BeEmpty())
-		ours, err := app.Sample()
+		ours, err := app.Render(&v1beta1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "sample"}}, nil)
 		Expect(err).NotTo(HaveOccurred())
 		served := &appsv1.Deployment{ObjectMeta: *ours.Meta(), Spec: *ours.Object().(*appsv1.Deployment).Spec.DeepCopy()}
 		Expect(c.Create(ctx, served, client.DryRunAll)).To(Succeed())
