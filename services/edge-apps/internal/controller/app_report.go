@@ -149,8 +149,10 @@ func (r *reporter) outcome(next plan.Plan, done outcome) error {
 		r.tally(next, done.count(updating), "Update")
 	}
 	errs := done.errs()
-	if writeFailed == nil && len(errs) > 0 {
-		return errors.Join(errs...) // all are conflicts: the plan was stale, and so is its verdict
+	// Conflicts alone show that the plan was stale, and so is its verdict. But if it started
+	// pools the app is surely not ready, and no later pass would tell of their wave.
+	if writeFailed == nil && len(errs) > 0 && len(next.Rollout.Starts) == 0 {
+		return errors.Join(errs...)
 	}
 
 	next.FillStatus()

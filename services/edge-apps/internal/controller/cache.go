@@ -16,11 +16,11 @@ import (
 	"quintet.dev/shared/manager"
 )
 
-// Cache keeps only apps' workloads, and only what a pool needs of each node.
+// Cache keeps only apps' workloads and revisions, and only what a pool needs of each node.
 func Cache(manager.Options) map[client.Object]cache.ByObject {
 	limits := map[client.Object]cache.ByObject{
 		&corev1.Node{}:               {Transform: trimNode},
-		&appsv1.ControllerRevision{}: {Label: hasLabel(revision.HashLabel)},
+		&appsv1.ControllerRevision{}: {Label: revision.Selector},
 	}
 	for _, kind := range workload.Kinds {
 		limits[kind.New().Object()] = cache.ByObject{Label: hasLabel(v1beta1.PoolNameLabel)}

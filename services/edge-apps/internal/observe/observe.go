@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,7 @@ import (
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/plan"
+	"quintet.dev/services/edge-apps/internal/revision"
 	"quintet.dev/services/edge-apps/internal/workload"
 )
 
@@ -86,7 +88,12 @@ func Fresh(ctx context.Context, live, cache client.Reader, app *plan.App) (plan.
 	}
 	// One that the cache shows as matching, and the server does not, is gone or changed.
 	others := slices.DeleteFunc(cached, func(w workload.Workload) bool { return names.Has(w.GetName()) || app.Matches(w) })
-	return around(ctx, live, app, append(fresh, others...))
+	seen, err := around(ctx, live, app, append(fresh, others...))
+	if err == nil && !app.StoredIn(seen.Revisions) {
+		// Before one is made: it may be there with other labels, or its name be taken.
+		seen.Revisions, err = revisions(ctx, live, app, labels.Everything())
+	}
+	return seen, err
 }
 
 // around reads all but the workloads.
@@ -95,15 +102,21 @@ func around(ctx context.Context, reader client.Reader, app *plan.App, workloads 
 	if err := reader.List(ctx, &pools, client.UnsafeDisableDeepCopy); err != nil {
 		return plan.Seen{}, fmt.Errorf("listing NodePools: %w", err)
 	}
-	var revisions appsv1.ControllerRevisionList
-	if err := reader.List(ctx, &revisions, client.InNamespace(app.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return plan.Seen{}, fmt.Errorf("listing ControllerRevisions: %w", err)
-	}
-	overriders, err := Overriders(ctx, reader, app.Namespace)
-	if err != nil {
+	history, historyErr := revisions(ctx, reader, app, revision.Selector)
+	overriders, overridersErr := Overriders(ctx, reader, app.Namespace)
+	if err := errors.Join(historyErr, overridersErr); err != nil {
 		return plan.Seen{}, err
 	}
-	return plan.Seen{Pools: pools.Items, Workloads: workloads, Revisions: revisions.Items, Overriders: overriders, Now: time.Now()}, nil
+	return plan.Seen{Pools: pools.Items, Workloads: workloads, Revisions: history, Overriders: overriders, Now: time.Now()}, nil
+}
+
+func revisions(ctx context.Context, reader client.Reader, app *plan.App, selector labels.Selector) ([]appsv1.ControllerRevision, error) {
+	var list appsv1.ControllerRevisionList
+	err := reader.List(ctx, &list, client.InNamespace(app.Namespace), client.MatchingLabelsSelector{Selector: selector}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return nil, fmt.Errorf("listing ControllerRevisions: %w", err)
+	}
+	return list.Items, nil
 }
 
 // Workloads lists those of the app's kind and namespace.

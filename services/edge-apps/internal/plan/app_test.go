@@ -7,11 +7,13 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
 	"quintet.dev/api/openyurt/v1beta1"
+	"quintet.dev/services/edge-apps/internal/revision"
 	"quintet.dev/services/edge-apps/internal/workload"
 )
 
@@ -126,6 +128,11 @@ func TestRevisions(t *testing.T) {
 		r.Name = "till-d97548d95"
 		NewWithT(t).Expect(till(t).Plan(Seen{Revisions: []appsv1.ControllerRevision{r}}).Target).To(And(
 			HaveField("Revision.Name", Not(Equal(r.Name))), HaveField("Revision.Revision", int64(2)), HaveField("Collisions", int32(1))))
+	})
+	t.Run("ours are read, and a StatefulSet's own are not", func(t *testing.T) {
+		g, ours := NewWithT(t), labels.Set(stored(till(t), 1).Labels)
+		g.Expect(revision.Selector.Matches(ours)).To(BeTrue())
+		g.Expect(revision.Selector.Matches(labels.Merge(ours, running(till(t), store("a")).Pod().Labels))).To(BeFalse())
 	})
 	t.Run("the oldest beyond the limit expire, unless pods run them", func(t *testing.T) {
 		all := []appsv1.ControllerRevision{stored(version("3"), 3), stored(version("1"), 1), stored(version("2"), 2)}

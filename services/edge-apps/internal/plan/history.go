@@ -43,6 +43,11 @@ func (h *history) version(name string) (version, bool) {
 	return v, true
 }
 
+// StoredIn reports whether the revision of the app's spec is among these, as it should be.
+func (a *App) StoredIn(revisions []appsv1.ControllerRevision) bool {
+	return !revision.Find(a.history(), revisions).Write
+}
+
 // RevisionNames returns those of the app's stored revisions, newest first.
 func (a *App) RevisionNames(seen Seen) []string {
 	var names []string

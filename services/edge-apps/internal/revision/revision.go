@@ -14,10 +14,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"quintet.dev/api/openyurt/v1beta1"
 )
 
 // HashLabel holds the hash that ends a revision's name.
 const HashLabel = "controller.kubernetes.io/hash"
+
+// Selector matches apps' revisions. It leaves out those that each of their StatefulSets keeps
+// for itself, which have its pods' labels and can outnumber them a thousand to one.
+var Selector, _ = labels.Parse(HashLabel + ",!" + v1beta1.RevisionLabel)
 
 // App is what a history needs to know of its app.
 type App struct {
