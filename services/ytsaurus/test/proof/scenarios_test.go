@@ -47,6 +47,12 @@ spec:
   httpProxies: [` + proxies + `]`
 }
 
+// env is what scenarios run on.
+type env struct {
+	sandbox *kit.Sandbox
+	api     client.Client
+}
+
 func TestScenarios(t *testing.T) {
 	g := NewWithT(t)
 	sandbox, err := kit.Start(t.Context(), kit.Options{Services: []string{"ytsaurus"}})
@@ -54,9 +60,11 @@ func TestScenarios(t *testing.T) {
 	t.Cleanup(func() { g.Expect(sandbox.Stop()).To(Succeed()) })
 	api, err := sandbox.NewClient(ytv1.AddToScheme)
 	g.Expect(err).NotTo(HaveOccurred())
+	e := env{sandbox, api}
 
 	proof.Test(t, proof.Subject{
-		Sandbox: sandbox, Service: "ytsaurus", Ready: []string{"Ytsaurus"},
+		Sandbox: sandbox, Service: "ytsaurus",
+		Ready: []string{"Ytsaurus", "Chyt", "Spyt", "RemoteDataNodes", "RemoteExecNodes", "RemoteTabletNodes", "OffshoreDataGateways"},
 		Volatile: []string{
 			// The token is random.
 			`^Secret .* data\.YT_TOKEN=(.+)`, `quintet\.dev/token-digest=(.+)`,
@@ -64,7 +72,11 @@ func TestScenarios(t *testing.T) {
 			`(?:config|instance|template)-hash=(.+)`, `data\.templateHash=(.+)`,
 			statefulSetsRevision + `(\w+) `, statefulSetsRevision + `\S+ metadata\.name=(.+)`, `controller\.kubernetes\.io/hash=(.+)`,
 		},
-	}, proof.Scenario{
+	}, slices.Concat(clusterScenarios(e), remoteScenarios(e), releaseScenarios(e))...)
+}
+
+func clusterScenarios(e env) []proof.Scenario {
+	return []proof.Scenario{{
 		Name: "cluster",
 		Steps: []proof.Step{
 			proof.Apply(namespace+cluster("{instanceCount: 1, serviceType: ClusterIP}, {role: spare, instanceCount: 0, serviceType: ClusterIP}"),
@@ -76,7 +88,7 @@ func TestScenarios(t *testing.T) {
 			proof.Delete(cluster(""), `!^(Ytsaurus|StatefulSet|ControllerRevision|Job|ConfigMap|Service|Secret) `),
 		},
 		Invariants: []func(context.Context, *proof.Run) error{
-			invariant(api, othersWaitForTheMastersJobs, mastersRestartOnlyWithASnapshot, nothingStartsForADeletedCluster()),
+			invariant(e.api, othersWaitForTheMastersJobs, mastersRestartOnlyWithASnapshot, nothingStartsForADeletedCluster()),
 		},
 		History: []string{
 			// Kubernetes remembers each template that a StatefulSet has had.
@@ -95,7 +107,7 @@ func TestScenarios(t *testing.T) {
 			`^(Job|ConfigMap) \S+/yt-master-init-job-\S+ deleted$`,
 			`^Secret \S+ data\.YT_TOKEN$`,
 		},
-	})
+	}}
 }
 
 // seen is a run's objects after a write. Those that do not exist are empty.

@@ -33,7 +33,34 @@ enter_read_only() {
   yt execute build_master_snapshots '{set_read_only=%true;wait_for_snapshot_completion=%true;retry=%true}'
 }
 
-exit_read_only() { yt execute master_exit_read_only '{}'; }
+# 23.1 lacks the command, and there a restart ends read-only mode. So a call that keeps
+# failing is forgiven if the masters take writes.
+exit_read_only() {
+  for _ in 1 2 3; do
+    if yt execute master_exit_read_only '{}'; then return; fi
+    sleep "${YT_POLL_SECONDS:-1}"
+  done
+  if read_only; then fail "the masters are still read-only"; fi
+}
+
+# log_peers DIRECTORY prints what each master there knows of its cell, for whoever has to
+# find out why a snapshot hangs.
+log_peers() {
+  local peer part
+  yt list "$1" | while read -r peer; do
+    for part in election_manager hydra; do
+      echo "$peer $part:"
+      yt get "$1/$peer/orchid/monitoring/$part" || true
+    done
+  done || true
+}
+
+# log_masters SECONDARY_TAG...
+log_masters() {
+  local tag
+  log_peers //sys/primary_masters
+  for tag; do log_peers "//sys/secondary_masters/$tag"; done
+}
 
 # initialize_cells TAGS DESCRIPTORS
 initialize_cells() {

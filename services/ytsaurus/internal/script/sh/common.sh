@@ -2,9 +2,11 @@
 # Tracing would print secrets, and a failed job's last lines end up in its status.
 set +x -euo pipefail
 shopt -s inherit_errexit
-export YT_DRIVER_CONFIG_PATH=/config/client.yson
 
-yt() { command "${YT_COMMAND:-/usr/bin/yt}" "$@"; }
+# Tests put their own programs under another root.
+root=${JOB_ROOT:-}
+
+yt() { "$root/usr/bin/yt" "$@"; }
 
 fail() {
   echo "$1" >&2
