@@ -29,8 +29,8 @@ func withEdits(text string, edits ...string) string {
 func (s *site) cache(tweaks string, edits ...string) string {
 	GinkgoHelper()
 	return withEdits(`{apiVersion: apps.openyurt.io/v1beta1, kind: YurtAppSet, metadata: {name: cache},
- spec: {nodepoolSelector: {matchLabels: {site: @}}, workload: {workloadTweaks: [` + tweaks + `],
-  workloadTemplate: {` + s.kind.Field + `: {spec: {replicas: 1, selector: {matchLabels: {app: cache}}, template: {
+ spec: {nodepoolSelector: {matchLabels: {site: @}}, workload: {workloadTweaks: [`+tweaks+`],
+  workloadTemplate: {`+s.kind.Field+`: {spec: {replicas: 1, selector: {matchLabels: {app: cache}}, template: {
    metadata: {labels: {app: cache}}, spec: {containers: [{name: main, image: "cache:1"}]}}}}}}}}`, edits...)
 }
 
