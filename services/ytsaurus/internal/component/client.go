@@ -28,8 +28,8 @@ func operatorClient(c layout.Cluster) []Component {
 		After:   after,
 		Token:   true,
 		Patches: config.RepublishPatches(c),
-		Jobs: []Job{{
-			Name: "user", Reason: defaultReason,
+		Then: []Task{Job{
+			Name: "user", Reason: defaultReason, Like: new(c.Primary().Group),
 			Scripts: map[string]string{defaultScript: script.Superuser(operatorUser)}, Run: defaultScript,
 			Env: []corev1.EnvVar{secretEnv(script.EnvToken, SecretName(g), TokenKey, false)},
 		}},

@@ -1,12 +1,14 @@
 package component
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/layout"
@@ -28,15 +30,19 @@ func (c Component) JobName(job Job) string { return c.Stem() + "-init-job-" + jo
 
 // JobConfigMap returns a job's ConfigMap.
 func (c Component) JobConfigMap(job Job, target Target) *corev1.ConfigMap {
-	m := ConfigMap(c.Group, c.JobName(job)+"-config", layout.Merge(job.Scripts, map[string]string{layout.ClientConfig: target.ClientConfig}))
+	data := layout.Merge(job.Scripts)
+	if !job.NoClient {
+		data[layout.ClientConfig] = target.ClientConfig
+	}
+	m := ConfigMap(c.Group, c.JobName(job)+"-config", data)
 	m.Annotations[AnnotationReason] = job.Reason
 	return m
 }
 
-// Job returns a job's Job. Its pod is placed like the primary masters'.
+// Job returns a job's Job.
 func (c Component) Job(job Job, target Target) *batchv1.Job {
 	name, cluster := c.JobName(job), c.Cluster
-	masters := cluster.Primary().Group
+	like := ptr.Deref(job.Like, c.Group)
 
 	scripts := configMapSource(name + "-config")
 	scripts.ConfigMap.DefaultMode = new(int32(0o500))
@@ -44,23 +50,28 @@ func (c Component) Job(job Job, target Target) *batchv1.Job {
 		caRootMount(cluster), caBundleMount(cluster), busClientMount(cluster.Spec.NativeTransport))
 	file := path.Join(layout.ConfigDir, job.Run)
 	container := corev1.Container{
-		Name: jobContainer, Image: target.Image,
+		Name: jobContainer, Image: cmp.Or(job.Image, target.Image),
 		Command:                  []string{"/bin/bash", "-eux", file},
 		Env:                      append(commonEnv(cluster), job.Env...),
+		EnvFrom:                  job.EnvFrom,
 		VolumeMounts:             volumeMounts(mounts),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
-	pod := placement(masters)
+	pod := placement(like)
 	pod.RestartPolicy = corev1.RestartPolicyOnFailure
 	pod.Volumes = volumes(mounts)
-	if logs := masters.Location(ytv1.LocationInitJobLogs); logs != "" {
-		if mount := layout.MountOf(masters.Spec.VolumeMounts, logs); mount != nil {
+	if logs := like.Location(ytv1.LocationInitJobLogs); logs != "" {
+		if mount := layout.MountOf(like.Spec.VolumeMounts, logs); mount != nil {
 			container.Command = []string{"/bin/bash", "-euxc", script.Logged(file, path.Join(logs, name+".log"))}
 			container.VolumeMounts = append(container.VolumeMounts, *mount)
-			pod.Volumes = append(pod.Volumes, firstPodsVolume(masters, mount.Name))
+			pod.Volumes = append(pod.Volumes, firstPodsVolume(like, mount.Name))
 		}
 	}
 	pod.Containers = []corev1.Container{container}
+	if job.Amend != nil {
+		pod = *pod.DeepCopy()
+		job.Amend(&pod)
+	}
 
 	// The group's Services must not select a job's pod.
 	labels := c.Labels()

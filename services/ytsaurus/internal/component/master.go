@@ -21,12 +21,13 @@ const cellsInitialized = "MasterCellsInitialized"
 
 func masters(c layout.Cluster) []Component {
 	primary := masterCell(c.Primary(), "spec.primaryMasters")
-	primary.Jobs = masterJobs(c)
 	var cells []Component
+	var others []string
 	for i, cell := range c.Secondaries() {
 		cells = append(cells, masterCell(cell, fmt.Sprintf("spec.secondaryMasters[%d]", i)))
-		primary.JobsAfter = append(primary.JobsAfter, cell.Title())
+		others = append(others, cell.Title())
 	}
+	primary.Then = masterJobs(c, others)
 	return append(cells, primary)
 }
 
@@ -46,7 +47,7 @@ func masterCell(cell layout.Cell, field string) Component {
 	return Component{Group: cell.Group, Field: field, Server: server, Patches: config.MasterPatches(cell)}
 }
 
-func masterJobs(c layout.Cluster) []Job {
+func masterJobs(c layout.Cluster, after []string) []Task {
 	facts := script.Cluster{
 		Name:            c.Name,
 		CellDescriptors: yson.Marshal(config.CellDescriptors(c)),
@@ -67,9 +68,9 @@ func masterJobs(c layout.Cluster) []Job {
 		}
 	}
 	scripts := script.Masters(facts)
-	return []Job{
-		{Name: "default", Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: cellsInitialized},
-		{Name: "default", Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: admin},
+	return []Task{
+		Job{Name: "default", After: after, Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: cellsInitialized},
+		Job{Name: "default", After: after, Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: admin},
 	}
 }
 

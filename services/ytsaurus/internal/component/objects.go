@@ -10,10 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
-	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/shared/owner"
 )
 
 // Annotations that ytsaurus-k8s-operator writes too.
@@ -26,8 +25,10 @@ const (
 	AnnotationPhase = "ytsaurus.tech/instance-phase"
 	// AnnotationReason says which run a Job and its ConfigMap are for.
 	AnnotationReason = "ytsaurus.tech/init-job-reason"
-
-	annotationInstanceHash = "ytsaurus.tech/instance-hash"
+	// AnnotationOverridesVersion is the resourceVersion of the overrides that a ConfigMap was made with.
+	AnnotationOverridesVersion = "ytsaurus.tech/config-overrides-version"
+	// AnnotationInstanceHash is the [Hash] of a workload's templates.
+	AnnotationInstanceHash = "ytsaurus.tech/instance-hash"
 )
 
 // CellsInitialization is the reason of the masters' first job, and the value of [AnnotationPhase].
@@ -56,7 +57,7 @@ func Meta(g layout.Group, name string) metav1.ObjectMeta {
 		Name: name, Namespace: c.Namespace,
 		Labels:          g.Labels(),
 		Annotations:     layout.Merge(c.Spec.ExtraPodAnnotations, map[string]string{AnnotationGeneration: strconv.FormatInt(max(c.Generation, 1), 10)}),
-		OwnerReferences: owner.Reference(c.Ytsaurus, ytv1.GroupVersion.WithKind("Ytsaurus")),
+		OwnerReferences: c.Owners(),
 	}
 }
 
@@ -80,13 +81,24 @@ func PatchRecord(c layout.Cluster, data map[string]string) *corev1.ConfigMap {
 // SecretName names the Secret that holds a group's token.
 func SecretName(g layout.Group) string { return g.Stem() + "-secret" }
 
-// Secret returns the Secret that holds a group's token.
-func Secret(g layout.Group, token []byte) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: Meta(g, SecretName(g)), Type: corev1.SecretTypeOpaque, Data: map[string][]byte{TokenKey: token}}
+// Secret returns one of a component's Secrets.
+func (c Component) Secret(s TokenSecret, token []byte) *corev1.Secret {
+	secret := &corev1.Secret{ObjectMeta: Meta(ptr.Deref(s.Group, c.Group), s.Name), Type: corev1.SecretTypeOpaque, Data: map[string][]byte{TokenKey: token}}
+	if s.Derived != nil {
+		for key, value := range s.Derived(string(token)) {
+			secret.Data[key] = []byte(value)
+		}
+	}
+	return secret
 }
 
 // Services returns a server's headless Service, then the others.
 func (c Component) Services() []*corev1.Service {
+	if d := c.Server.Deployment; d != nil {
+		plain := &corev1.Service{ObjectMeta: Meta(c.Group, d.Service.Name), Spec: *d.Service.Spec.DeepCopy()}
+		plain.Spec.Selector = c.Selector()
+		return []*corev1.Service{plain}
+	}
 	headless := &corev1.Service{
 		ObjectMeta: Meta(c.Group, c.Headless()),
 		// Masters must find each other before any of them is ready.
@@ -99,6 +111,7 @@ func (c Component) Services() []*corev1.Service {
 			Ports:    []corev1.ServicePort{{Name: "ytsaurus-metrics", Port: 10000, TargetPort: intstr.FromInt32(c.MonitoringPort())}},
 		},
 	}
+	monitoring.Spec.Ports = append(monitoring.Spec.Ports, c.Server.MetricsPorts...)
 	monitoring.Labels["yt_metrics"] = "true"
 	// Users' annotations often ask for scraping, which would count each pod twice.
 	monitoring.Annotations = map[string]string{AnnotationGeneration: monitoring.Annotations[AnnotationGeneration]}

@@ -25,22 +25,42 @@ const (
 	PostprocessContainer = "postprocess-config"
 )
 
-func (c Component) configFile() string { return "ytserver-" + c.Kind.Name + ".yson" }
+// WorkloadName names a group's StatefulSet or Deployment.
+func (c Component) WorkloadName() string {
+	if d := c.Server.Deployment; d != nil {
+		return d.Name
+	}
+	return c.StatefulSet()
+}
 
-// ConfigData returns the files of a server's ConfigMap.
-func (c Component) ConfigData() map[string]string {
-	return layout.Merge(c.Server.Files, map[string]string{c.configFile(): c.Server.Config})
+// NewDeployment returns a group's Deployment, with the size, selector and template of the given spec.
+func NewDeployment(g layout.Group, name string, spec appsv1.StatefulSetSpec) *appsv1.Deployment {
+	spec = *spec.DeepCopy()
+	d := &appsv1.Deployment{ObjectMeta: Meta(g, name), Spec: appsv1.DeploymentSpec{Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template}}
+	d.Annotations[AnnotationInstanceHash] = Hash(spec.Template)
+	return d
 }
 
 // StatefulSet returns a group's StatefulSet with the given spec.
 func StatefulSet(g layout.Group, spec appsv1.StatefulSetSpec) *appsv1.StatefulSet {
 	set := &appsv1.StatefulSet{ObjectMeta: Meta(g, g.StatefulSet()), Spec: *spec.DeepCopy()}
-	set.Annotations[annotationInstanceHash] = Hash(spec.Template, spec.VolumeClaimTemplates)
+	set.Annotations[AnnotationInstanceHash] = Hash(spec.Template, spec.VolumeClaimTemplates)
 	return set
 }
 
 // Workload returns the spec of a server's StatefulSet, but for [AnnotationConfigHash].
+// For a [Deployment] it has the fields that the two kinds share.
 func (c Component) Workload() (appsv1.StatefulSetSpec, error) {
+	if d := c.Server.Deployment; d != nil {
+		return appsv1.StatefulSetSpec{
+			Replicas: new(c.Spec.InstanceCount),
+			Selector: &metav1.LabelSelector{MatchLabels: c.Selector()},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: c.Labels(), Annotations: layout.Merge(c.Cluster.Spec.ExtraPodAnnotations)},
+				Spec:       *d.Pod.DeepCopy(),
+			},
+		}, nil
+	}
 	pod, err := c.podSpec()
 	if err != nil {
 		return appsv1.StatefulSetSpec{}, err
@@ -85,9 +105,14 @@ func (c Component) podSpec() (corev1.PodSpec, error) {
 		}
 	}
 	finished := path.Join(layout.ConfigDir, c.configFile())
-	server := container(ServerContainer, all, slices.Concat(c.Spec.EntrypointWrapper, []string{"/usr/bin/ytserver-" + c.Kind.Name, "--config", finished})...)
+	binary := "/usr/bin/" + cmp.Or(c.Server.Binary, "ytserver-"+c.Kind.Name)
+	server := container(ServerContainer, all, slices.Concat(c.Spec.EntrypointWrapper, []string{binary, "--config", finished})...)
 	server.Env = append(server.Env, c.Server.Env...)
-	server.Ports = append([]corev1.ContainerPort{containerPort("metrics", c.MonitoringPort()), containerPort("rpc", c.Kind.RPCPort)}, c.Server.Ports...)
+	server.Ports = []corev1.ContainerPort{containerPort("metrics", c.MonitoringPort())}
+	if c.Kind.RPCPort != 0 {
+		server.Ports = append(server.Ports, containerPort("rpc", c.Kind.RPCPort))
+	}
+	server.Ports = append(server.Ports, c.Server.Ports...)
 	server.ReadinessProbe = c.probe()
 
 	var directories []string
@@ -115,6 +140,13 @@ func (c Component) podSpec() (corev1.PodSpec, error) {
 	pod.RuntimeClassName = settings.RuntimeClassName
 	pod.TerminationGracePeriodSeconds = settings.TerminationGracePeriodSeconds
 	pod.EnableServiceLinks = new(false)
+	// A copy, since the pod shares maps and pointers with the spec.
+	pod = *pod.DeepCopy()
+	for _, amend := range c.Server.Amend {
+		if err := amend(&pod); err != nil {
+			return pod, err
+		}
+	}
 	return pod, nil
 }
 

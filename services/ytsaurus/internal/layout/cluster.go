@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strconv"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/shared/owner"
 )
 
 // The kinds whose addresses are in every server's config. Others are declared with their components.
@@ -24,6 +26,17 @@ const DefaultDomain = "cluster.local"
 type Cluster struct {
 	*ytv1.Ytsaurus
 	Domain string
+	// Owner and OwnerKind are set where objects belong to another resource: a remote group or a release.
+	Owner     metav1.Object
+	OwnerKind string
+}
+
+// Owners returns the owner references of the objects that are made for the cluster.
+func (c Cluster) Owners() []metav1.OwnerReference {
+	if c.Owner != nil {
+		return owner.Reference(c.Owner, ytv1.GroupVersion.WithKind(c.OwnerKind))
+	}
+	return owner.Reference(c.Ytsaurus, ytv1.GroupVersion.WithKind("Ytsaurus"))
 }
 
 // Qualify adds the cluster's name to an object's, unless short names are in use.

@@ -65,7 +65,7 @@ func (p *planner) job(part component.Component, job component.Job, token []byte,
 	running := pending("Job %s runs for %s", name, job.Reason)
 	if live == nil {
 		report(unfinished)
-		if v, waits := p.awaited(slices.Concat(part.After, part.JobsAfter)); waits {
+		if v, waits := p.awaited(slices.Concat(part.After, job.After)); waits {
 			return v
 		}
 		if !begun || stored.Status == metav1.ConditionTrue {

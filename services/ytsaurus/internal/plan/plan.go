@@ -179,7 +179,7 @@ func (p *planner) component(part component.Component, step *Step) verdict {
 			return v
 		}
 	}
-	for _, job := range part.Jobs {
+	for _, job := range part.Jobs() {
 		if job.FirstRun && !p.initializing() || job.Milestone != "" && condition.IsTrue(p.cluster, job.Milestone) {
 			continue
 		}
@@ -199,10 +199,10 @@ func (p *planner) token(part component.Component, step *Step) []byte {
 	}
 	const path = "data." + component.TokenKey
 	if len(token) > 0 {
-		step.Apply = append(step.Apply, apply.Object{Object: carry(component.Secret(part.Group, token), live), Keep: []string{path}})
+		step.Apply = append(step.Apply, apply.Object{Object: carry(part.Secret(part.TokenSecrets()[0], token), live), Keep: []string{path}})
 		return token
 	}
-	fresh := apply.Object{Object: carry(component.Secret(part.Group, []byte(p.seen.NewToken())), live), Keep: []string{path}}
+	fresh := apply.Object{Object: carry(part.Secret(part.TokenSecrets()[0], []byte(p.seen.NewToken())), live), Keep: []string{path}}
 	if live != nil {
 		fresh.Overwrite, fresh.IfVersion = fresh.Keep, live.ResourceVersion
 	}

@@ -60,11 +60,15 @@ func render(part component.Component) (record, error) {
 	if err != nil {
 		return record{}, invalidSpec(err, 0)
 	}
+	data, err := part.ConfigMaps()[0].Data(nil)
+	if err != nil {
+		return record{}, invalidSpec(err, 0)
+	}
 	r := record{
 		Title: part.Title(), Stateless: part.Server.Stateless,
 		StatefulSet: part.StatefulSet(), Workload: workload,
 		TemplateHash: hashVersion + component.Hash(workload.Template, workload.VolumeClaimTemplates)[:32],
-		ConfigMap:    component.ConfigMapName(part.Group), Config: part.ConfigData(),
+		ConfigMap:    component.ConfigMapName(part.Group), Config: data,
 		Ports:   map[string][]corev1.ServicePort{},
 		Patches: yson.Marshal(part.Patches),
 	}

@@ -29,7 +29,7 @@ func Objects(c layout.Cluster) ([]client.Object, error) {
 	var objects []client.Object
 	for _, part := range p.components {
 		if part.Token {
-			secret := component.Secret(part.Group, nil)
+			secret := part.Secret(part.TokenSecrets()[0], nil)
 			secret.Data = nil
 			objects = append(objects, secret)
 		}
@@ -40,8 +40,8 @@ func Objects(c layout.Cluster) ([]client.Object, error) {
 				}
 			}
 		}
-		for i, job := range part.Jobs {
-			if !slices.ContainsFunc(part.Jobs[i+1:], func(later component.Job) bool { return later.Name == job.Name }) {
+		for i, job := range part.Jobs() {
+			if !slices.ContainsFunc(part.Jobs()[i+1:], func(later component.Job) bool { return later.Name == job.Name }) {
 				objects = append(objects, part.JobConfigMap(job, target), part.Job(job, target))
 			}
 		}

@@ -1,0 +1,71 @@
+package component
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"quintet.dev/services/ytsaurus/internal/layout"
+)
+
+// Task is a [Job] or a [Setup].
+type Task interface {
+	// Needs returns the titles of the components that must work first, and whether bundle sys must be healthy.
+	Needs() (after []string, healthyBundle bool)
+}
+
+// Job is one run of a script.
+type Job struct {
+	// Name names the Job. Runs that share a name share the Job, and differ in Reason.
+	Name, Reason  string
+	After         []string
+	HealthyBundle bool
+	// Scripts go into its ConfigMap, and Run is the one to run.
+	Scripts map[string]string
+	Run     string
+	// NoClient leaves the native client's config out of the ConfigMap.
+	NoClient bool
+	// Env has the tokens that the job registers: it runs again when one of them is replaced.
+	Env     []corev1.EnvVar
+	EnvFrom []corev1.EnvFromSource
+	// A job runs the masters' image, unless it names one, or needs the tools of the OwnImage that its group runs.
+	Image    string
+	OwnImage bool
+	// Like is the group whose placement and log volume it takes, if not its own.
+	Like *layout.Group
+	// Amend has the last word on the pod.
+	Amend func(*corev1.PodSpec)
+	// FirstRun jobs are looked at only while the cluster is Initializing.
+	FirstRun bool
+	// Milestone is a condition that records this run once a later one has taken over its Job.
+	Milestone string
+}
+
+// Needs implements [Task].
+func (j Job) Needs() ([]string, bool) { return j.After, j.HealthyBundle }
+
+// Setup is work that the operator does over HTTP, once its own login works. It is
+// done again when its calls or its token change.
+type Setup struct {
+	// Condition records that it is done, and is unique in the cluster.
+	Condition     string
+	After         []string
+	HealthyBundle bool
+	Calls         interface{ Digest() string }
+	// Secret names the component's Secret whose token the calls register, if they do.
+	Secret string
+}
+
+// Needs implements [Task].
+func (s Setup) Needs() ([]string, bool) { return s.After, s.HealthyBundle }
+
+// Jobs returns the jobs among a component's tasks, in order.
+func (c Component) Jobs() []Job {
+	var jobs []Job
+	for _, tasks := range [][]Task{c.Before, c.Then} {
+		for _, task := range tasks {
+			if job, ok := task.(Job); ok {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	return jobs
+}
