@@ -24,7 +24,7 @@ type NodePool struct {
 	// +optional
 	Spec NodePoolSpec `json:"spec"`
 	// +optional
-	Status v1beta1.NodePoolStatus `json:"status,omitzero"`
+	Status v1beta1.NodePoolStatus `json:"status"`
 }
 
 // NodePoolSpec is a pool's type and what it puts on its members.

@@ -31,7 +31,7 @@ type NodePool struct {
 	// +optional
 	Spec NodePoolSpec `json:"spec"`
 	// +optional
-	Status NodePoolStatus `json:"status,omitzero"`
+	Status NodePoolStatus `json:"status"`
 }
 
 // NodePoolSpec is a pool's type and what it puts on its members.

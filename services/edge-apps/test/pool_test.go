@@ -104,6 +104,7 @@ var _ = Describe("A pool", func() {
 			HaveField("Annotations", Not(HaveKey(v1beta1.PreviousAttributesAnnotation))),
 		))
 		Eventually(b).Should(HaveField("Status", BeZero()))
+		Expect(s.kubectl("get np @-b")).To(MatchRegexp(`Edge +0 +0 `))
 		s.kubectl("delete np @-b")
 	})
 

@@ -41,6 +41,8 @@ func moves() proof.Scenario {
 			proof.Delete(van("")+leeds+york(""), `!^(Node|NodePool) `),
 		},
 		Invariants: []func(context.Context, *proof.Run) error{vanHasOnlyItsPoolsMarks},
+		// A pool that never had a member has no status, which reads as the same zeros.
+		History: []string{`^NodePool ${RUN}-leeds status`},
 	}
 }
 
