@@ -1,6 +1,9 @@
 package config
 
 import (
+	"slices"
+
+	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
 
@@ -44,6 +47,14 @@ func newMasterCell(cell layout.Cell) masterCell {
 	return m
 }
 
+// secondaries returns the live secondary cells that have registered with the primary, or those that have yet to.
+func secondaries(c layout.Cluster, registered bool) []layout.Cell {
+	return slices.DeleteFunc(c.LiveSecondaries(), func(cell layout.Cell) bool {
+		waiting := ytv1.MasterCellMaintenance{CellTag: cell.Masters.CellTag, Unregistered: true}
+		return slices.Contains(c.Status.UpdateStatus.MasterCellsMaintenance, waiting) == registered
+	})
+}
+
 func newConnection(c layout.Cluster, client *bus) Connection {
 	primary := newMasterCell(c.Primary())
 	connection := Connection{
@@ -53,17 +64,19 @@ func newConnection(c layout.Cluster, client *bus) Connection {
 		BusClient:     client,
 		MasterCache:   masterCache{Addresses: primary.Addresses, CellID: primary.CellID},
 	}
-	for _, cell := range c.LiveSecondaries() {
+	for _, cell := range secondaries(c, true) {
 		connection.SecondaryMasters = append(connection.SecondaryMasters, newMasterCell(cell))
 	}
-	if caches := c.Spec.MasterCaches; caches != nil && caches.InstanceCount > 0 {
+	if caches := c.Spec.MasterCaches; caches != nil {
 		hosts := caches.HostAddresses
 		if len(hosts) == 0 {
 			hosts = caches.HostAddressesMasterCaches
 		}
-		connection.MasterCache.Addresses = c.Group(layout.MasterCache, "", &caches.InstanceSpec).Addresses(hosts...)
+		if addresses := c.Group(layout.MasterCache, "", &caches.InstanceSpec).Addresses(hosts...); len(addresses) > 0 {
+			connection.MasterCache.Addresses = addresses
+		}
 	}
-	if proxies := c.Spec.CypressProxies; proxies != nil && !proxies.Disable && proxies.InstanceCount > 0 {
+	if proxies := c.Spec.CypressProxies; proxies != nil && !proxies.Disable {
 		connection.CypressProxy = &addressList{c.Group(layout.CypressProxy, "", &proxies.InstanceSpec).Addresses()}
 	}
 	return connection

@@ -27,10 +27,6 @@ type coordinator struct {
 	ShowPorts         bool   `yson:"show_ports,omitempty"`
 }
 
-type memoryLimits struct {
-	Total int64 `yson:"total"`
-}
-
 type listener struct {
 	Port        int32        `yson:"port"`
 	Credentials *credentials `yson:"credentials,omitempty"`
@@ -44,13 +40,11 @@ type credentials struct {
 // HTTPPorts are where an HTTP proxy listens.
 type HTTPPorts struct{ HTTP, HTTPS, CHYTHTTP, CHYTHTTPS int32 }
 
-const defaultHTTPPort, defaultHTTPSPort = 80, 443
-
 // NewHTTPPorts returns a group's ports, whether or not each is in use.
 func NewHTTPPorts(spec *ytv1.HTTPProxiesSpec) HTTPPorts {
 	chyt := ptr.Deref(spec.CHYTProxy, ytv1.CHYTProxy{})
 	return HTTPPorts{
-		HTTP: ptr.Deref(spec.HTTPPort, defaultHTTPPort), HTTPS: ptr.Deref(spec.HTTPSPort, defaultHTTPSPort),
+		HTTP: ptr.Deref(spec.HTTPPort, layout.DefaultHTTPPort), HTTPS: ptr.Deref(spec.HTTPSPort, layout.DefaultHTTPSPort),
 		CHYTHTTP: ptr.Deref(chyt.HTTPPort, 8123), CHYTHTTPS: ptr.Deref(chyt.HTTPSPort, 8443),
 	}
 }
@@ -65,17 +59,11 @@ func NewHTTPProxy(g layout.Group, spec *ytv1.HTTPProxiesSpec) HTTPProxy {
 		Coordinator: coordinator{
 			Enable:            true,
 			DefaultRoleFilter: layout.DefaultGroup,
-			ShowPorts:         ports.HTTP != defaultHTTPPort || ports.HTTPS != defaultHTTPSPort,
+			ShowPorts:         ports.HTTP != layout.DefaultHTTPPort || ports.HTTPS != layout.DefaultHTTPSPort,
 		},
-		Driver: newDriver(g.Cluster),
-		Role:   spec.Role,
-	}
-	memory := spec.Resources.Requests.Memory()
-	if memory.IsZero() {
-		memory = spec.Resources.Limits.Memory()
-	}
-	if !memory.IsZero() {
-		p.MemoryLimits = &memoryLimits{memory.Value()}
+		Driver:       newDriver(g.Cluster),
+		Role:         spec.Role,
+		MemoryLimits: newMemoryLimits(g),
 	}
 	if chyt {
 		p.CHYTHTTPServer = &listener{Port: ports.CHYTHTTP}

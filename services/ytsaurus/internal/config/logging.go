@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"path"
+	"slices"
 
 	"k8s.io/utils/ptr"
 
@@ -43,39 +44,68 @@ type logRule struct {
 	Family            string        `yson:"family"`
 }
 
-var defaultLoggers = []ytv1.TextLogger{
-	{WriterType: ytv1.LogWriterFile, Logger: ytv1.Logger{Name: "info", MinLogLevel: ytv1.LogLevelInfo, Format: ytv1.LogFormatPlainText, Compression: ytv1.LogCompressionNone}},
-	{WriterType: ytv1.LogWriterStderr, Logger: ytv1.Logger{Name: "stderr", MinLogLevel: ytv1.LogLevelError, Format: ytv1.LogFormatPlainText, Compression: ytv1.LogCompressionNone}},
+// The loggers of a server that lists none.
+var (
+	infoLogger   = plainLogger("info", ytv1.LogLevelInfo, ytv1.LogWriterFile)
+	debugLogger  = plainLogger("debug", ytv1.LogLevelDebug, ytv1.LogWriterFile)
+	stderrLogger = plainLogger("stderr", ytv1.LogLevelError, ytv1.LogWriterStderr)
+)
+
+func plainLogger(name string, level ytv1.LogLevel, writer ytv1.LogWriterType) ytv1.TextLogger {
+	return ytv1.TextLogger{
+		WriterType: writer,
+		Logger:     ytv1.Logger{Name: name, MinLogLevel: level, Format: ytv1.LogFormatPlainText, Compression: ytv1.LogCompressionNone},
+	}
 }
 
-func newLogging(g layout.Group) logging {
-	l := logging{Writers: map[string]logWriter{}, FlushPeriod: 3000}
-	prefix := path.Join(cmp.Or(g.Location(ytv1.LocationLogs), layout.DefaultLogsPath), g.Kind.Name)
-	add := func(logger ytv1.Logger, writer logWriter, rule logRule) {
-		l.Writers[logger.Name] = writer
-		l.Rules = append(l.Rules, rule)
-		if ptr.Deref(logger.EnableAnchorProfiling, g.Cluster.Features().EnableAnchorProfilingByDefault) {
-			l.EnableAnchorProfiling = true
-		}
+func usualLoggers(kind layout.Kind) []ytv1.TextLogger {
+	switch kind.Type {
+	case ytv1.ComponentKafkaProxy:
+		return []ytv1.TextLogger{infoLogger, stderrLogger, debugLogger}
+	case ytv1.ComponentYQLAgent:
+		return []ytv1.TextLogger{infoLogger, debugLogger, stderrLogger}
+	default:
+		return []ytv1.TextLogger{infoLogger, stderrLogger}
 	}
+}
 
-	loggers := g.Spec.Loggers
-	if len(loggers) == 0 {
-		loggers = defaultLoggers
-	}
+// newTextLogging returns the logging of a program whose files' names begin with prefix.
+func newTextLogging(prefix string, loggers []ytv1.TextLogger) logging {
+	l := logging{Writers: map[string]logWriter{}, FlushPeriod: 3000}
 	for _, logger := range loggers {
 		writer := newLogWriter(logger.Logger, logger.WriterType, prefix)
 		writer.EnableSystemMessages = true
-		add(logger.Logger, writer, newLogRule(logger.Logger, "plain_text"))
+		l.Writers[logger.Name] = writer
+		l.Rules = append(l.Rules, newLogRule(logger.Logger, "plain_text"))
 	}
+	return l
+}
+
+func newLogging(g layout.Group) logging {
+	prefix := path.Join(cmp.Or(g.Location(ytv1.LocationLogs), layout.DefaultLogsPath), g.Kind.Name)
+	loggers := g.Spec.Loggers
+	if len(loggers) == 0 {
+		loggers = usualLoggers(g.Kind)
+	}
+	l := newTextLogging(prefix, loggers)
 	for _, logger := range g.Spec.StructuredLoggers {
 		rule := newLogRule(logger.Logger, "structured")
 		if logger.Category != "" {
 			rule.IncludeCategories = []string{logger.Category}
 		}
-		add(logger.Logger, newLogWriter(logger.Logger, ytv1.LogWriterFile, prefix), rule)
+		l.Writers[logger.Name] = newLogWriter(logger.Logger, ytv1.LogWriterFile, prefix)
+		l.Rules = append(l.Rules, rule)
 	}
+	l.EnableAnchorProfiling = profilesAnchors(g)
 	return l
+}
+
+// profilesAnchors reports whether any logger asks for it, as the server has one switch for all.
+// The cluster's default reaches only the text loggers that the spec lists.
+func profilesAnchors(g layout.Group) bool {
+	byDefault := g.Cluster.Features().EnableAnchorProfilingByDefault
+	return slices.ContainsFunc(g.Spec.Loggers, func(l ytv1.TextLogger) bool { return ptr.Deref(l.EnableAnchorProfiling, byDefault) }) ||
+		slices.ContainsFunc(g.Spec.StructuredLoggers, func(l ytv1.StructuredLogger) bool { return ptr.Deref(l.EnableAnchorProfiling, false) })
 }
 
 func newLogWriter(logger ytv1.Logger, writerType ytv1.LogWriterType, prefix string) logWriter {

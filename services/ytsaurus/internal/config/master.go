@@ -48,6 +48,10 @@ type replication struct {
 // NewMaster returns the config of a cell's masters.
 func NewMaster(cell layout.Cell) Master {
 	server := NewServer(cell.Group)
+	// A new cell cannot register unless the masters know of it. Nobody else may, until it has.
+	for _, waiting := range secondaries(cell.Cluster, false) {
+		server.ClusterConnection.SecondaryMasters = append(server.ClusterConnection.SecondaryMasters, newMasterCell(waiting))
+	}
 	connection := server.ClusterConnection
 	m := Master{
 		Server:           server,
@@ -56,7 +60,7 @@ func NewMaster(cell layout.Cell) Master {
 		Changelogs:       store{Path: cell.Location(ytv1.LocationMasterChangelogs)},
 		UseNewHydra:      true,
 		HydraManager:     hydraManager{ptr.Deref(cell.Masters.MaxChangelogCountToKeep, 10), ptr.Deref(cell.Masters.MaxSnapshotCountToKeep, 10)},
-		CypressManager:   newReplication(cell.Cluster.Spec.DataNodes),
+		CypressManager:   newReplication(dataNodeCount(cell.Cluster)),
 		PrimaryMaster:    connection.PrimaryMaster,
 		SecondaryMasters: connection.SecondaryMasters,
 	}
@@ -73,12 +77,16 @@ func NewMaster(cell layout.Cell) Master {
 	return m
 }
 
-// newReplication asks for no more copies than there are nodes to hold them.
-func newReplication(groups []ytv1.DataNodesSpec) replication {
+func dataNodeCount(c layout.Cluster) int {
 	nodes := 0
-	for _, group := range groups {
+	for _, group := range c.Spec.DataNodes {
 		nodes += int(group.InstanceCount)
 	}
+	return nodes
+}
+
+// newReplication asks for no more copies than there are nodes to hold them.
+func newReplication(nodes int) replication {
 	switch {
 	case nodes <= 1:
 		return replication{1, 1, 1, 1, 1}

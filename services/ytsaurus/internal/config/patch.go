@@ -27,7 +27,7 @@ func MasterPatches(cell layout.Cell) Patches {
 	c, primary := cell.Cluster, cell.Name == ""
 	base := "/primary_master"
 	if !primary {
-		i := slices.IndexFunc(c.LiveSecondaries(), func(other layout.Cell) bool { return other.Name == cell.Name })
+		i := slices.IndexFunc(secondaries(c, true), func(other layout.Cell) bool { return other.Name == cell.Name })
 		if i < 0 {
 			return nil
 		}
@@ -47,6 +47,11 @@ func MasterPatches(cell layout.Cell) Patches {
 		patches = append(patches, tls)
 	}
 	return Patches{connectionPath: patches}
+}
+
+// YQLAgentPatches keep the agents' addresses in the published connection current.
+func YQLAgentPatches(g layout.Group) Patches {
+	return Patches{connectionPath: {{Op: "replace", Path: "/yql_agent/stages/production/channel/addresses", Value: yson.ValueOf(g.Addresses())}}}
 }
 
 // RepublishPatches copy the connection into the directory of clusters. The empty

@@ -5,6 +5,7 @@
 package config
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
@@ -119,10 +120,30 @@ func byteCount(q *resource.Quantity) *int64 {
 	return new(q.Value())
 }
 
+// capacity is how much of a resource a server may count on: its request or, without one, its limit.
+func capacity(resources corev1.ResourceRequirements, name corev1.ResourceName) resource.Quantity {
+	if request := resources.Requests[name]; !request.IsZero() {
+		return request
+	}
+	return resources.Limits[name]
+}
+
+// Peer begins the config of a server that also dials others outside the cluster connection.
+// It is the whole config of master caches and Cypress proxies.
+type Peer struct {
+	Server
+	BusClient *bus `yson:"bus_client,omitempty"`
+}
+
+// NewPeer returns [NewServer]'s settings, with its TLS client's repeated at the top.
+func NewPeer(g layout.Group) Peer {
+	server := NewServer(g)
+	return Peer{server, server.ClusterConnection.BusClient}
+}
+
 // Discovery is a discovery server's config.
 type Discovery struct {
-	Server
-	BusClient       *bus            `yson:"bus_client,omitempty"`
+	Peer
 	DiscoveryServer discoveryServer `yson:"discovery_server"`
 }
 
@@ -132,6 +153,5 @@ type discoveryServer struct {
 
 // NewDiscovery returns the discovery servers' config.
 func NewDiscovery(g layout.Group) Discovery {
-	server := NewServer(g)
-	return Discovery{server, server.ClusterConnection.BusClient, discoveryServer{g.Addresses()}}
+	return Discovery{NewPeer(g), discoveryServer{g.Addresses()}}
 }

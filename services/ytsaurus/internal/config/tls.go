@@ -11,10 +11,10 @@ import (
 
 // bus is one end of a connection in YTsaurus's own protocol.
 type bus struct {
-	EncryptionMode string `yson:"encryption_mode"`
+	EncryptionMode string `yson:"encryption_mode,omitempty"`
 	KeyPair
 	CA                      *pem   `yson:"ca,omitempty"`
-	VerificationMode        string `yson:"verification_mode"`
+	VerificationMode        string `yson:"verification_mode,omitempty"`
 	PeerAlternativeHostName string `yson:"peer_alternative_host_name,omitempty"`
 }
 
@@ -36,15 +36,19 @@ func keyPairIn(directory string) KeyPair {
 	}
 }
 
+func encryptionMode(required bool) string {
+	if required {
+		return "required"
+	}
+	return "optional"
+}
+
 // newBus returns nil if the transport has no TLS.
 func newBus(c layout.Cluster, t *ytv1.BusTransport, required, verified func(ytv1.BusTransport) bool) *bus {
 	if t == nil || t.TLSSecret == nil {
 		return nil
 	}
-	b := &bus{EncryptionMode: "optional", VerificationMode: "none"}
-	if required(*t) {
-		b.EncryptionMode = "required"
-	}
+	b := &bus{EncryptionMode: encryptionMode(required(*t)), VerificationMode: "none"}
 	if verified(*t) {
 		b.VerificationMode = "full"
 		b.PeerAlternativeHostName = t.TLSPeerAlternativeHostName
@@ -75,10 +79,13 @@ func busClient(c layout.Cluster, t *ytv1.BusTransport) *bus {
 	return b
 }
 
-// jobBusClient also names variables, since a user's job does not see the pod's files.
-func jobBusClient(c layout.Cluster) *bus {
-	const prefix = "YT_SECURE_VAULT_YT_BUS_"
-	b := busClient(c, c.Spec.NativeTransport)
+// vaultPrefix begins the name of each variable in which a job finds an entry of its secure vault.
+const vaultPrefix = "YT_SECURE_VAULT_"
+
+// inJob makes b name variables too, since a user's job does not see the pod's files.
+// The end is CLIENT or SERVER.
+func inJob(c layout.Cluster, b *bus, end string) *bus {
+	const prefix = vaultPrefix + "YT_BUS_"
 	if b == nil {
 		return nil
 	}
@@ -86,8 +93,12 @@ func jobBusClient(c layout.Cluster) *bus {
 		b.CA.EnvironmentVariable = prefix + "CA_BUNDLE"
 	}
 	if b.CertChain != nil {
-		b.CertChain.EnvironmentVariable = prefix + "CLIENT_CERTIFICATE"
-		b.PrivateKey.EnvironmentVariable = prefix + "CLIENT_PRIVATE_KEY"
+		b.CertChain.EnvironmentVariable = prefix + end + "_CERTIFICATE"
+		b.PrivateKey.EnvironmentVariable = prefix + end + "_PRIVATE_KEY"
 	}
 	return b
+}
+
+func jobBusClient(c layout.Cluster) *bus {
+	return inJob(c, busClient(c, c.Spec.NativeTransport), "CLIENT")
 }
