@@ -6,7 +6,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -196,7 +195,7 @@ func (p Plan) Staged() bool { return p.input.Policy.Staged }
 func (p Plan) NeedsFreshReads() bool {
 	return p.Invalid != nil || p.Target.Write || p.Rollout.TakesSlots || len(p.Adopted)+len(p.Spares)+len(p.Retired)+len(p.Expired) > 0 ||
 		slices.ContainsFunc(p.Steps, func(s Step) bool {
-			return s.Action == Create || s.Action != Leave && (s.Restart || s.Rescale || metav1.GetControllerOfNoCopy(s.Live) == nil)
+			return s.Restart || s.Rescale || s.Action != Leave && s.Action != Apply && s.Action != Hold
 		})
 }
 

@@ -168,3 +168,11 @@ func TestSettledPoolsAreNotRenderedAgain(t *testing.T) {
 	e.Overriders = append(e.Overriders, overrider(t, app, "big", 0, `[{pools: [a], items: [{replicas: 3}]}]`))
 	g.Expect(rendered(app)).To(HaveLen(3))
 }
+
+// A record made from a cache that lacks the overrider would restart the pods a moment later.
+func TestATakeoverNeedsFreshReadsAndRestDoesNot(t *testing.T) {
+	g, e := NewWithT(t), newEstate(t, till(t), "a")
+	g.Expect(e.plan(till(t)).NeedsFreshReads()).To(BeFalse())
+	byOpenYurt(e.in("a").raw)
+	g.Expect(e.plan(till(t)).NeedsFreshReads()).To(BeTrue())
+}
