@@ -9,8 +9,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/openyurt/v1beta1"
@@ -38,21 +38,24 @@ var _ = Describe("A staged rollout to 200 pools", func() {
 		DeferCleanup(func() {
 			By("removing it all, so that later specs have a quiet cluster")
 			f.kubectl("delete yad till --ignore-not-found")
-			Expect(c.DeleteAllOf(ctx, &corev1.Node{}, mine)).To(Succeed())
+			f.kubectl("delete node @-198 @-199 --ignore-not-found")
 			Eventually(c.DeleteAllOf, patience, time.Second).WithArguments(ctx, &v1beta1.NodePool{}, mine).Should(Succeed())
 			Eventually(f.workloads, patience, time.Second).Should(BeEmpty())
 		})
 		By("making pools that are all online, with the canaries last by name")
 		canaries := []string{"198", "199"}
-		for i := range pools {
-			name := fmt.Sprintf("%s-%03d", f.name, i)
-			Expect(c.Create(ctx, &v1beta1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"site": f.name}}})).To(Succeed())
-			Expect(c.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{
-				Name: name, Labels: map[string]string{"site": f.name, v1beta1.NodePoolLabel: name},
-			}})).To(Succeed())
+		// Nodes are most of the cost, so the other pools are paused with a status that says they have one.
+		for i := range pools - len(canaries) {
+			p := &v1beta1.NodePool{ObjectMeta: metav1.ObjectMeta{
+				Name: fmt.Sprintf("%s-%03d", f.name, i), Labels: map[string]string{"site": f.name},
+				Annotations: map[string]string{"quintet.dev/paused": "true"},
+			}}
+			Expect(c.Create(ctx, p)).To(Succeed())
+			Expect(c.Status().Patch(ctx, p, client.RawPatch(types.MergePatchType, []byte(`{"status":{"readyNodeNum":1}}`)))).To(Succeed())
 		}
+		f.apply(staffed("198", ""), staffed("199", ""))
 		f.kubectl("label np @-198 @-199 ring=canary")
-		By("making the app; pods are most of the cost, so only the canaries have any")
+		By("making the app, with pods in the canaries only")
 		f.apply(`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {name: till}, subject: {kind: YurtAppDaemon, name: till},
  entries: [{pools: ["*"], items: [{replicas: 0}]}, {pools: [@-198, @-199], items: [{replicas: 1}]}]}`)
 		f.release("till:1")
