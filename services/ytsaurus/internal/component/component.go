@@ -18,6 +18,16 @@ var describers = []func(layout.Cluster) []Component{
 	httpProxies,
 	operatorClient,
 	discovery,
+	rpcProxies,
+	tcpProxies,
+	kafkaProxies,
+	schedulers,
+	controllerAgents,
+	yqlAgents,
+	masterCaches,
+	cypressProxies,
+	bundleControllers,
+	tabletBalancers,
 }
 
 // decorators add to the components that others describe.

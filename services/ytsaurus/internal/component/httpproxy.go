@@ -14,10 +14,8 @@ import (
 	"quintet.dev/services/ytsaurus/internal/yson"
 )
 
-var httpProxy = layout.Kind{Type: ytv1.ComponentHTTPProxy, Name: "http-proxy", Short: "hp", Service: "http-proxies", RPCPort: 9016, MonitoringPort: 10016}
-
 func httpProxyGroup(c layout.Cluster, spec *ytv1.HTTPProxiesSpec) layout.Group {
-	return c.Group(httpProxy, spec.Role, &spec.InstanceSpec)
+	return c.Group(layout.HTTPProxy, spec.Role, &spec.InstanceSpec)
 }
 
 func httpProxies(c layout.Cluster) []Component {
@@ -45,7 +43,7 @@ func httpBalancer(c layout.Cluster, spec *ytv1.HTTPProxiesSpec) *corev1.ServiceS
 	balancer := &corev1.ServiceSpec{Type: cmp.Or(spec.ServiceType, corev1.ServiceTypeNodePort)}
 	expose := func(wanted bool, name string, port int32, nodePort *int32) {
 		if wanted {
-			balancer.Ports = append(balancer.Ports, corev1.ServicePort{Name: name, Port: port, TargetPort: intstr.FromInt32(port), NodePort: ptr.Deref(nodePort, 0)})
+			balancer.Ports = append(balancer.Ports, balancerPort(name, port, ptr.Deref(nodePort, 0)))
 		}
 	}
 	ports, chyt := config.NewHTTPPorts(spec), ptr.Deref(spec.CHYTProxy, ytv1.CHYTProxy{})

@@ -15,7 +15,11 @@ const (
 	YQLExecTokenFile = "/var/run/secrets/yql-agent-exec-secret/token" //nolint:gosec // a path
 )
 
-const yqlUser = "yql_agent"
+// The users whose tokens those are.
+const (
+	YQLUser     = "yql_agent"
+	YQLExecUser = "yql_agent_exec"
+)
 
 // YQLAgent is a YQL agent's config.
 type YQLAgent struct {
@@ -123,7 +127,7 @@ func NewYQLAgent(g layout.Group, dq *ytv1.DQEngine) YQLAgent {
 			plugin.DQGateway.DefaultSettings = append(plugin.DQGateway.DefaultSettings, dqSetting(setting))
 		}
 	}
-	return YQLAgent{NewServer(g), yqlUser, plugin}
+	return YQLAgent{NewServer(g), YQLUser, plugin}
 }
 
 func newDQManager(c layout.Cluster, dq *ytv1.DQEngine) *dqManager {
@@ -131,10 +135,10 @@ func newDQManager(c layout.Cluster, dq *ytv1.DQEngine) *dqManager {
 	return &dqManager{
 		InterconnectPort: 9035, GRPCPort: 9036,
 		UseIPv4:     c.Spec.UseIPv4 && !c.Spec.UseIPv6,
-		Coordinator: dqCoordinator{c.ProxyAddress(), YQLTokenFile, yqlUser},
+		Coordinator: dqCoordinator{c.ProxyAddress(), YQLTokenFile, YQLUser},
 		Backends: []dqBackend{{
 			ClusterName: c.Name, Proxy: c.ProxyAddress(),
-			TokenFile: YQLExecTokenFile, User: "yql_agent_exec",
+			TokenFile: YQLExecTokenFile, User: YQLExecUser,
 			LiteJob: job + ".lite", JobFiles: []dqJobFile{{path.Base(job), job}},
 			JobsPerOperation:        ptr.Deref(dq.JobsPerOperation, 0),
 			MaxJobs:                 ptr.Deref(dq.MaxJobs, 0),
