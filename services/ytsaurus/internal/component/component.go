@@ -23,6 +23,8 @@ var describers = []func(layout.Cluster) []Component{
 	kafkaProxies,
 	schedulers,
 	controllerAgents,
+	queryTrackers,
+	queueAgents,
 	yqlAgents,
 	masterCaches,
 	cypressProxies,

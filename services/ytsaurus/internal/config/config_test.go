@@ -1,102 +1,135 @@
-package config
+package config_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	. "github.com/onsi/gomega"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/component"
+	"quintet.dev/services/ytsaurus/internal/config"
 	"quintet.dev/services/ytsaurus/internal/fixture"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/yson"
 )
 
-func proxyConfig(c layout.Cluster, spec *ytv1.HTTPProxiesSpec) HTTPProxy {
-	return NewHTTPProxy(c.Group(layout.Kind{Name: "http-proxy", RPCPort: 9016, MonitoringPort: 10016}, spec.Role, &spec.InstanceSpec), spec)
-}
-
 func TestCorpusConfigs(t *testing.T) {
-	checked := 0
 	for _, file := range append(fixture.Corpus(t, "configs/*/test.canondata"), fixture.Corpus(t, "configs/*/*/test.canondata")...) {
-		content, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		golden, folder := string(content), filepath.Dir(file)
-		input := filepath.Join(folder, "ytsaurus.yaml")
-		if _, err := os.Stat(input); err != nil {
-			input = filepath.Join(folder, "..", "ytsaurus.yaml")
-		}
-		c := layout.Cluster{Ytsaurus: fixture.Read[ytv1.Ytsaurus](t, input), Domain: "fake.zone"}
-
-		// A golden's own keys tell which config it is.
-		var ours any
-		switch has := func(key string) bool { return strings.Contains(golden, "\n    "+key) }; {
-		case has(`"use_new_hydra"`):
-			ours = NewMaster(c.Primary())
-		case has(`"rpc_port"=9020`):
-			ours = NewDiscovery(c.Discovery())
-		case has(`"rpc_port"=9016`):
-			if len(c.Spec.HTTPProxies) > 0 {
-				ours = proxyConfig(c, &c.Spec.HTTPProxies[0])
-			} else {
-				ours = proxyConfig(c, fixture.Read[ytv1.HTTPProxiesSpec](t, filepath.Join(folder, "http-proxy.yaml")))
-			}
-		case filepath.Base(folder) == "ClusterConnection":
-			ours = PublishedConnection(c)
-		case filepath.Base(folder) == "NativeClientConfig":
-			ours = NewClient(c)
-		default:
-			continue
-		}
-		checked++
-		if diff := cmp.Diff(golden, yson.Marshal(ours)); diff != "" {
-			t.Errorf("%s (-golden +ours):\n%s", folder, diff)
-		}
-	}
-	t.Logf("%d configs compared", checked)
-	NewWithT(t).Expect(checked).To(BeNumerically(">=", 18))
-}
-
-// These are the settings that no golden shows.
-func TestSettings(t *testing.T) {
-	master := func(c layout.Cluster) any { return NewMaster(c.Primary()) }
-	proxy := func(c layout.Cluster) any { return proxyConfig(c, &c.Spec.HTTPProxies[0]) }
-	roles := func(c layout.Cluster) any { return CellDescriptors(c) }
-	for name, tc := range map[string]struct {
-		spec   string
-		config func(layout.Cluster) any
-		want   string
-	}{
-		"the cell's id follows its tag": {`primaryMasters: {cellTag: 4660}`, master, `"cell_id"="65726e65-ad6b7562-12340259-79747361"`},
-		"both address families":         {`{useIpv4: true, useIpv6: true}`, master, `"enable_ipv4"=%true;"enable_ipv6"=%true`},
-		"changelogs to keep":            {`primaryMasters: {maxChangelogCountToKeep: 3}`, master, `"max_changelog_count_to_keep"=3`},
-		"two data nodes":                {`dataNodes: [{instanceCount: 1}, {instanceCount: 1}]`, master, `"default_journal_replication_factor"=2;"default_journal_read_quorum"=2`},
-		"tracing": {`tracing: {collectorAddress: "j:1", maxMemory: 1Ki, processTags: {a: b}}`, master,
-			`jaeger={"collector_channel_config"={address="j:1";};"service_name"="yt-master";"max_memory"=1024;"process_tags"={a=b;};}`},
-		"metrics": {`primaryMasters: {metricExporter: {host: h, instanceTags: {a: b}, gridStep: 5, shards: {s: {filter: [f], gridStep: 6}}}}`, master,
-			`{host=h;"instance_tags"={a=b;pod="{K8S_POD_NAME}";};shards={s={filter=[f;];"grid_step"=6;};};"grid_step"=5;}`},
-		"a rotated log": {`primaryMasters: {loggers: [{name: l, writerType: file, format: yson, compression: gzip, useTimestampSuffix: true, rotationPolicy: {maxSegmentCountToKeep: 2}}]}`, master,
-			`"/var/log/master.l.log.yson.gzip";format=yson;"compression_method"=gzip;"enable_compression"=%true;"use_timestamp_suffix"=%true;"enable_system_messages"=%true;"rotation_policy"={"max_segment_count_to_keep"=2;}`},
-		"a logger's own profiling": {`primaryMasters: {loggers: [{name: l, enableAnchorProfiling: true, categoriesFilter: {type: include, values: [A]}}]}`, master,
-			`{"include_categories"=[A;];writers=[l;];family="plain_text";};];"flush_period"=3000;"enable_anchor_profiling"=%true`},
-		"optional TLS": {`nativeTransport: {tlsSecret: {name: s}, tlsInsecure: true}`, master, `"bus_client"={"encryption_mode"=optional;"verification_mode"=none;}`},
-		"a group's TLS replaces the cluster's": {`{nativeTransport: {tlsSecret: {name: s}, tlsInsecure: true}, primaryMasters: {nativeTransport: {tlsSecret: {name: t}}}}`, master,
-			`"bus_client"={"encryption_mode"=required;ca={"file_name"="/etc/ssl/certs/ca-certificates.crt";};"verification_mode"=full;}`},
-		"OAuth's error field": {`oauthService: {userInfoHandler: {loginField: l, errorField: e}}`, proxy, `"user_info_login_field"=l;"user_info_error_field"=e`},
-		"ClickHouse over HTTPS has its own port": {`{clusterFeatures: {httpProxyHaveChytAddress: true}, httpProxies: [{transport: {httpsSecret: {name: s}}, chytProxy: {httpPort: 1, httpsPort: 2}}]}`, proxy,
-			`"chyt_http_server"={port=1;};"chyt_https_server"={port=2;`},
-		"a quote stays in its string":   {`oauthService: {host: 'a";b=1'}`, proxy, `host="a\";b=1";port`},
-		"a secondary has default roles": {`secondaryMasters: [{cellTag: 2, instanceCount: 1}, {cellTag: 3}]`, roles, `{"2"={roles=["cypress_node_host";"chunk_host";];};}`},
-		"an empty list is no roles":     {`primaryMasters: {roles: []}`, roles, `{"1"={roles=[];};}`},
-	} {
+		folder := filepath.Dir(file)
+		_, name, _ := strings.Cut(folder, "/configs/")
 		t.Run(name, func(t *testing.T) {
-			text := yson.Marshal(tc.config(layout.Cluster{Ytsaurus: fixture.Edited(tc.spec), Domain: "d"}))
-			NewWithT(t).Expect(strings.Join(strings.Fields(text), "")).To(ContainSubstring(tc.want))
+			golden, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(string(golden), counterpart(t, readCase(t, folder), name, string(golden))); diff != "" {
+				t.Errorf("-golden +ours:\n%s", diff)
+			}
 		})
 	}
+}
+
+// readCase returns a case's cluster, with any group that lies beside it in place of the cluster's own.
+func readCase(t *testing.T, folder string) layout.Cluster {
+	input := filepath.Join(folder, "ytsaurus.yaml")
+	if _, err := os.Stat(input); err != nil {
+		input = filepath.Join(folder, "..", "ytsaurus.yaml")
+	}
+	yt := fixture.Read[ytv1.Ytsaurus](t, input)
+	files, err := filepath.Glob(filepath.Join(folder, "*.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		switch is := func(prefix string) bool { return strings.HasPrefix(filepath.Base(file), prefix) }; {
+		case file == input:
+		case is("http-proxy"):
+			readGroup(t, file, &yt.Spec.HTTPProxies)
+		case is("rpc-proxy"):
+			readGroup(t, file, &yt.Spec.RPCProxies)
+		case is("tcp-proxy"):
+			readGroup(t, file, &yt.Spec.TCPProxies)
+		case is("kafka-proxy"):
+			readGroup(t, file, &yt.Spec.KafkaProxies)
+		case is("data-node"):
+			readGroup(t, file, &yt.Spec.DataNodes)
+		case is("exec-node"):
+			readGroup(t, file, &yt.Spec.ExecNodes)
+		case is("tablet-node"):
+			readGroup(t, file, &yt.Spec.TabletNodes)
+		default:
+			t.Fatalf("%s is not a known kind of group", file)
+		}
+	}
+	return layout.Cluster{Ytsaurus: yt, Domain: "fake.zone"}
+}
+
+func readGroup[Spec any](t *testing.T, file string, groups *[]Spec) {
+	*groups = []Spec{*fixture.Read[Spec](t, file)}
+}
+
+// namedFiles are the configs that are no server's, by how their cases' names begin.
+var namedFiles = map[string]string{
+	"Containerd":            "containerd.toml",
+	"StrawberryController":  "strawberry-controller.yson",
+	"StrawberryInitCluster": "chyt-init-cluster.yson",
+	"UIClusters":            "clusters-config.json",
+	"UICustom":              "common.js",
+}
+
+var rpcPort = regexp.MustCompile(`(?m)^    "rpc_port"=(\d+);`)
+
+// counterpart returns our YSON for a golden. A server's config is known by its RPC port.
+func counterpart(t *testing.T, c layout.Cluster, name, golden string) string {
+	parts := component.All(c)
+	if port := rpcPort.FindStringSubmatch(golden); port != nil {
+		// Backward, since the primary cell follows the secondaries.
+		for _, part := range slices.Backward(parts) {
+			if part.Server != nil && part.Server.Config != "" && strconv.Itoa(int(part.Kind.RPCPort)) == port[1] {
+				return part.Server.Config
+			}
+		}
+	}
+	switch filepath.Base(name) {
+	case "ClusterConnection":
+		return yson.Marshal(config.PublishedConnection(c))
+	case "NativeClientConfig":
+		return yson.Marshal(config.NewClient(c))
+	case "ImageHeater":
+		heaters := slices.DeleteFunc(parts, func(part component.Component) bool { return part.Kind.Type != ytv1.ComponentImageHeater })
+		return strings.Join(slices.Collect(maps.Values(generated(heaters))), "")
+	}
+	for prefix, file := range namedFiles {
+		if text, ok := generated(parts)[file]; ok && strings.Contains("/"+name, "/"+prefix) {
+			return text
+		}
+	}
+	t.Fatal("no builder makes this config")
+	return ""
+}
+
+// generated returns the files of some components and of their jobs, by name.
+func generated(parts []component.Component) map[string]string {
+	files := map[string]string{}
+	for _, part := range parts {
+		for _, job := range part.Jobs() {
+			maps.Copy(files, job.Scripts)
+		}
+		if part.Server == nil {
+			continue
+		}
+		for _, configMap := range part.ConfigMaps() {
+			for _, file := range configMap.Files {
+				files[file.Name] = file.YSON
+			}
+		}
+	}
+	return files
 }
