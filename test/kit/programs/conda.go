@@ -36,6 +36,7 @@ var condaPackages = []condaPackage{
 	{"moto", "5.1.22", []string{"moto_server"}, regexp.MustCompile(`^5\.1\.22$`), []string{"./python3", "-c", "import flask, flask_cors, moto; print(moto.__version__)"}},
 	{"golangci-lint", "2.12.2", []string{"golangci-lint"}, regexp.MustCompile(`version 2\.12\.`), []string{"--version"}},
 	{"actionlint", "1.7.12", []string{"actionlint"}, regexp.MustCompile(`^v?1\.7\.`), []string{"-version"}},
+	{"shellcheck", "0.11.0", []string{"shellcheck"}, regexp.MustCompile(`version: 0\.11\.`), []string{"--version"}},
 	{"ko", "0.18.1", []string{"ko"}, regexp.MustCompile(`^v?0\.18\.`), []string{"version"}},
 	{"kubernetes-helm", "4.2.0", []string{"helm"}, regexp.MustCompile(`^v4\.2\.`), []string{"version", "--short"}},
 	{"tilt", "0.36.3", []string{"tilt"}, regexp.MustCompile(`^v0\.36\.`), []string{"version"}},
