@@ -1,8 +1,8 @@
-// Package validate checks a Ytsaurus, for admission, the controller and rendering alike.
-// It knows the components that are built.
+// Package validate checks the service's kinds, for admission, the controllers and rendering alike.
 package validate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,15 +21,21 @@ import (
 // and so what requiresOperatorVersion is matched against.
 const CompatibleVersion = "0.36.0"
 
-// maxListed bounds a group whose every address is in every config.
+// maxListed bounds a group whose every address is written into configs or into Cypress.
 const maxListed = 1000
 
 var specPath = field.NewPath("spec")
 
-// Findings are what is wrong with a cluster, and what is only doubtful.
+// Findings are what is wrong with an object, and what is only doubtful.
 type Findings struct {
 	Errors   field.ErrorList
 	Warnings []string
+}
+
+// Join adds other findings to these.
+func (f *Findings) Join(other Findings) {
+	f.add(other.Errors...)
+	f.Warnings = append(f.Warnings, other.Warnings...)
 }
 
 func (f *Findings) add(errs ...*field.Error) { f.Errors = append(f.Errors, errs...) }
@@ -38,13 +44,17 @@ func (f *Findings) warn(path *field.Path, format string, args ...any) {
 	f.Warnings = append(f.Warnings, path.String()+" "+fmt.Sprintf(format, args...))
 }
 
+// tolerate adds other findings, with their errors as warnings.
+func (f *Findings) tolerate(other Findings) {
+	for _, err := range other.Errors {
+		f.Warnings = append(f.Warnings, err.Error())
+	}
+	f.Warnings = append(f.Warnings, other.Warnings...)
+}
+
 // Cluster checks a spec by itself.
 func Cluster(c layout.Cluster) Findings {
 	var f Findings
-	// Describing the components lists these addresses, so this comes first.
-	if f.listedCounts(&c.Spec); len(f.Errors) > 0 {
-		return f
-	}
 	if err := OperatorVersion(c.Ytsaurus); err != nil {
 		f.add(err)
 	}
@@ -55,14 +65,19 @@ func Cluster(c layout.Cluster) Findings {
 	if admin := c.Spec.AdminCredentials; admin != nil && admin.Name == "" {
 		f.add(field.Required(specPath.Child("adminCredentials", "name"), "name the Secret, or remove adminCredentials"))
 	}
-	f.pod(c.Spec.PodSpec, specPath)
+	f.pod(c.Spec.PodOptions, specPath)
+	f.nativeTransport(c.Spec.NativeTransport, specPath, c.Features().SecureClusterTransports)
 	f.masters(c)
-	f.httpProxies(c)
+	f.proxies(c)
 	f.secureTransports(c)
-	for _, part := range component.All(c) {
-		f.names(part)
-		if part.Server != nil {
-			f.server(part)
+	f.needs(&c.Spec)
+	f.applications(c)
+	f.updatePlan(&c.Spec)
+	f.groups(c)
+	// Describing the components takes a sound spec: it lists every address and port.
+	if len(f.Errors) == 0 {
+		for _, part := range component.All(c) {
+			f.names(part)
 		}
 	}
 	return f
@@ -94,25 +109,69 @@ func Neighbour(yt, other *ytv1.Ytsaurus) *field.Error {
 		fmt.Sprintf("%s already holds Ytsaurus %s; give each cluster a namespace of its own", yt.Namespace, other.Name))
 }
 
-func (f *Findings) listedCounts(spec *ytv1.YtsaurusSpec) {
-	check := func(count int32, path *field.Path) {
-		if count > maxListed {
-			f.add(field.Invalid(path.Child("instanceCount"), count, fmt.Sprintf("every config lists these servers; use at most %d", maxListed)))
+func (f *Findings) groups(c layout.Cluster) {
+	listed := []ytv1.ComponentType{
+		ytv1.ComponentMaster, ytv1.ComponentDiscovery, ytv1.ComponentMasterCache, ytv1.ComponentCypressProxy,
+		ytv1.ComponentQueryTracker, ytv1.ComponentQueueAgent, ytv1.ComponentYQLAgent,
+	}
+	groups := groupsOf(&c.Spec)
+	for i, g := range groups {
+		if g.nameField != "" && slices.ContainsFunc(groups[:i], g.is) {
+			f.add(field.Invalid(g.path.Child(g.nameField), g.name, fmt.Sprintf("an earlier group has this %s; give each its own", g.nameField)))
+		}
+		if count := g.spec.InstanceCount; count > maxListed && slices.Contains(listed, g.kind) {
+			f.add(field.Invalid(g.path.Child("instanceCount"), count, fmt.Sprintf("the cluster's connection lists these servers; use at most %d", maxListed)))
+		}
+		f.image(g, &c.Spec.CommonSpec)
+		f.loggers(g)
+		f.delivery(g, c.Spec.Timbertruck)
+		if g.lenient() {
+			f.tolerate(server(g, &c.Spec.CommonSpec))
+		} else {
+			f.Join(server(g, &c.Spec.CommonSpec))
+		}
+		if !ptr.Deref(c.Spec.SetHostnameAsFQDN, true) && ptr.Deref(g.spec.SetHostnameAsFQDN, false) {
+			f.warn(specPath.Child("setHostnameAsFqdn"), "has no effect on %s, whose own setting is true by default; set it there too", g.path)
 		}
 	}
-	check(spec.Discovery.InstanceCount, specPath.Child("discovery"))
-	check(spec.PrimaryMasters.InstanceCount, specPath.Child("primaryMasters"))
-	for i, cell := range spec.SecondaryMasters {
-		check(cell.InstanceCount, specPath.Child("secondaryMasters").Index(i))
+}
+
+// needs checks that each component has those that it cannot work without.
+func (f *Findings) needs(spec *ytv1.YtsaurusSpec) {
+	has := map[string]bool{
+		"execNodes": len(spec.ExecNodes) > 0, "tabletNodes": len(spec.TabletNodes) > 0, "strawberry": spec.Strawberry != nil,
+		"schedulers": spec.Schedulers != nil, "controllerAgents": spec.ControllerAgents != nil,
+		"queryTrackers": spec.QueryTrackers != nil, "queueAgents": spec.QueueAgents != nil, "yqlAgents": spec.YQLAgents != nil,
 	}
-	check(ptr.Deref(spec.MasterCaches, ytv1.MasterCachesSpec{}).InstanceCount, specPath.Child("masterCaches"))
-	check(ptr.Deref(spec.CypressProxies, ytv1.CypressProxiesSpec{}).InstanceCount, specPath.Child("cypressProxies"))
+	for _, rule := range []struct{ who, needs string }{
+		{"execNodes", "schedulers"}, {"strawberry", "schedulers"}, {"schedulers", "controllerAgents"}, {"controllerAgents", "schedulers"},
+		{"queryTrackers", "schedulers"}, {"queryTrackers", "tabletNodes"}, {"queueAgents", "tabletNodes"}, {"yqlAgents", "queryTrackers"},
+	} {
+		if has[rule.who] && !has[rule.needs] {
+			f.add(field.Required(specPath.Child(rule.needs), fmt.Sprintf("the cluster's %s need them; add these, or remove those", rule.who)))
+		}
+	}
+}
+
+// applications checks the UI and Strawberry, which are no YTsaurus servers.
+func (f *Findings) applications(c layout.Cluster) {
+	var doubtful Findings
+	if ui := c.Spec.UI; ui != nil {
+		doubtful.pod(ui.PodOptions, specPath.Child("ui"))
+		if ptr.Deref(ui.Image, c.Spec.UIImage) == "" {
+			doubtful.add(field.Required(specPath.Child("ui", "image"), "set it, or spec.uiImage"))
+		}
+	}
+	if strawberry := c.Spec.Strawberry; strawberry != nil {
+		doubtful.pod(strawberry.PodOptions, specPath.Child("strawberry"))
+	}
+	f.tolerate(doubtful)
 }
 
 // names checks what is derived from the cluster's and the group's names.
 func (f *Findings) names(part component.Component) {
 	label := part.Selector()[layout.LabelSelector]
-	if len(part.Jobs) > 0 {
+	if len(part.Jobs()) > 0 {
 		label += "-init-job"
 	}
 	if len(label) > validation.LabelValueMaxLength {
@@ -125,64 +184,9 @@ func (f *Findings) names(part component.Component) {
 	}
 	for _, service := range part.Services() {
 		if len(validation.IsDNS1035Label(service.Name)) > 0 {
-			f.add(field.Invalid(field.NewPath(part.Field), service.Name,
+			f.add(field.Invalid(field.NewPath(cmp.Or(part.Field, "spec")), service.Name,
 				"this cannot name a Service; keep the cluster's and the group's names short, and to lower-case letters, digits and dashes"))
 			return
-		}
-	}
-}
-
-func (f *Findings) httpProxies(c layout.Cluster) {
-	var roles []string
-	for i, proxy := range c.Spec.HTTPProxies {
-		path := specPath.Child("httpProxies").Index(i)
-		role := proxy.Role
-		if role == "" {
-			role = layout.DefaultGroup
-		}
-		if slices.Contains(roles, role) {
-			f.add(field.Invalid(path.Child("role"), role, "an earlier group has this role; give each its own"))
-		}
-		roles = append(roles, role)
-
-		if secret := path.Child("transport", "httpsSecret"); proxy.Transport.HTTPSSecret == nil {
-			if c.Features().HTTPProxyHaveHTTPSAddress {
-				f.add(field.Required(secret, "spec.clusterFeatures.httpProxyHaveHttpsAddress needs it on every HTTP proxy"))
-			} else if proxy.Transport.DisableHTTP {
-				f.add(field.Required(secret, "with disableHttp, the proxy would have no port left"))
-			}
-		}
-		if proxy.CHYTProxy != nil && !c.Features().HTTPProxyHaveCHYTAddress {
-			f.warn(path.Child("chytProxy"), "has no effect without spec.clusterFeatures.httpProxyHaveChytAddress")
-		}
-	}
-	if !slices.Contains(roles, layout.DefaultGroup) {
-		f.add(field.Required(specPath.Child("httpProxies"), `add a group with the role "default"`))
-	}
-}
-
-func (f *Findings) secureTransports(c layout.Cluster) {
-	features := c.Features()
-	if !features.SecureClusterTransports {
-		return
-	}
-	need := func(met bool, path *field.Path, what string) {
-		if !met {
-			f.add(field.Required(path, "spec.clusterFeatures.secureClusterTransports needs "+what))
-		}
-	}
-	verified := func(t *ytv1.BusTransport, path *field.Path) {
-		need(t != nil && t.TLSRequired && !t.TLSInsecure, path.Child("nativeTransport"), "tlsRequired, and no tlsInsecure")
-	}
-	need(features.HTTPProxyHaveHTTPSAddress, specPath.Child("clusterFeatures", "httpProxyHaveHttpsAddress"), "it to be true")
-	need(features.RPCProxyHavePublicAddress, specPath.Child("clusterFeatures", "rpcProxyHavePublicAddress"), "it to be true")
-	for i, proxy := range c.Spec.HTTPProxies {
-		need(proxy.Transport.DisableHTTP, specPath.Child("httpProxies").Index(i).Child("transport", "disableHttp"), "it to be true")
-	}
-	verified(c.Spec.NativeTransport, specPath)
-	for _, part := range component.All(c) {
-		if own := part.Spec.NativeTransport; own != nil {
-			verified(own, field.NewPath(part.Field))
 		}
 	}
 }

@@ -22,6 +22,10 @@ func cellPath(i int) *field.Path {
 	return specPath.Child("secondaryMasters").Index(i - 1)
 }
 
+func cellsOf(spec *ytv1.YtsaurusSpec) []ytv1.MastersSpec {
+	return append([]ytv1.MastersSpec{spec.PrimaryMasters}, spec.SecondaryMasters...)
+}
+
 func (f *Findings) masters(c layout.Cluster) {
 	if c.Spec.PrimaryMasters.InstanceCount < 1 {
 		f.add(field.Invalid(cellPath(0).Child("instanceCount"), 0, "the primary cell needs at least one master"))
@@ -39,10 +43,8 @@ func (f *Findings) masters(c layout.Cluster) {
 			}
 			hosts.Insert(host)
 		}
-		for _, needed := range []ytv1.LocationType{ytv1.LocationMasterChangelogs, ytv1.LocationMasterSnapshots} {
-			if cell.Location(needed) == "" {
-				f.add(field.Required(path.Child("locations"), fmt.Sprintf("add a location of type %s", needed)))
-			}
+		if uploader := spec.HydraPersistenceUploader; uploader != nil && ptr.Deref(uploader.Image, "") == "" {
+			f.add(field.Required(path.Child("hydraPersistenceUploader", "image"), "name the sidecar's image, or remove hydraPersistenceUploader"))
 		}
 		if slices.Contains(spec.Roles, ytv1.RoleChunkHost) && slices.Contains(spec.Roles, ytv1.RoleDedicatedChunkHost) {
 			f.add(field.Invalid(path.Child("roles"), spec.Roles, "keep only one of chunk_host and dedicated_chunk_host"))
@@ -83,44 +85,4 @@ func (f *Findings) quorum(spec *ytv1.MastersSpec, path *field.Path) {
 		// Not a refusal: ytsaurus-k8s-operator's own demo manifest has three masters and none.
 		f.warn(path.Child("affinity", "podAntiAffinity"), "is not set, so losing one node may lose the masters' quorum")
 	}
-}
-
-// Change checks what may not change in a cluster that exists.
-func Change(before, after *ytv1.Ytsaurus) Findings {
-	var f Findings
-	if ptr.Deref(before.Spec.UseShortNames, true) != ptr.Deref(after.Spec.UseShortNames, true) {
-		f.add(field.Forbidden(specPath.Child("useShortNames"), "it names the masters' claims, so a change would lose their data; change it back"))
-	}
-	if admin := after.Spec.AdminCredentials; admin != nil && !ptr.Equal(admin, before.Spec.AdminCredentials) {
-		f.warn(specPath.Child("adminCredentials"), "is read only while a cluster is first set up; later, make the user with the yt command")
-	}
-
-	exceptMasters := func(yt *ytv1.Ytsaurus) bool {
-		return yt.Spec.ClusterMaintenance != nil && yt.Spec.ClusterMaintenance.Shutdown == ytv1.ShutdownExceptMasters
-	}
-	const cure = "this needs clusterMaintenance.shutdown: ExceptMasters, which is not supported yet; change it back"
-	maintenance := exceptMasters(before) && exceptMasters(after)
-	old := append([]ytv1.MastersSpec{before.Spec.PrimaryMasters}, before.Spec.SecondaryMasters...)
-	cells := append([]ytv1.MastersSpec{after.Spec.PrimaryMasters}, after.Spec.SecondaryMasters...)
-	for i := range max(len(old), len(cells)) {
-		path := cellPath(i)
-		switch {
-		case i >= len(cells):
-			if old[i].InstanceCount > 0 {
-				f.add(field.Forbidden(path, "a cell with masters holds data and cannot be removed; put it back"))
-			}
-		case i >= len(old):
-			if cells[i].InstanceCount > 0 {
-				f.add(field.Invalid(path.Child("instanceCount"), cells[i].InstanceCount, "a cell joins an existing cluster with 0 instances"))
-			}
-		case cells[i].CellTag != old[i].CellTag:
-			f.add(field.Invalid(path.Child("cellTag"), cells[i].CellTag, fmt.Sprintf("a cell's data is bound to its tag; change it back to %d", old[i].CellTag)))
-		case maintenance:
-		case cells[i].InstanceCount != old[i].InstanceCount:
-			f.add(field.Invalid(path.Child("instanceCount"), cells[i].InstanceCount, cure))
-		case (cells[i].Roles == nil) != (old[i].Roles == nil) || !sets.New(cells[i].Roles...).Equal(sets.New(old[i].Roles...)):
-			f.add(field.Invalid(path.Child("roles"), cells[i].Roles, cure))
-		}
-	}
-	return f
 }

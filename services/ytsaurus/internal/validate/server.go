@@ -15,52 +15,107 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
 
-// server checks what every group of servers has.
-func (f *Findings) server(part component.Component) {
-	spec, path := part.Spec, field.NewPath(part.Field)
-	if part.Image() == "" {
-		f.add(field.Required(path.Child("image"), "set it, or spec.coreImage"))
-	}
-	if spec.EnableAntiAffinity != nil {
-		f.add(field.Forbidden(path.Child("enableAntiAffinity"), "use affinity.podAntiAffinity instead"))
-	}
-	f.pod(spec.PodSpec, path)
-	f.storage(spec, path)
-	if !ptr.Deref(part.Cluster.Spec.SetHostnameAsFQDN, true) && *part.Pod().SetHostnameAsFQDN {
-		f.warn(specPath.Child("setHostnameAsFqdn"), "has no effect on %s, whose own setting is true by default; set it there too", path)
-	}
+// neededLocations are the directories without which a server does not start.
+var neededLocations = map[ytv1.ComponentType][]ytv1.LocationType{
+	ytv1.ComponentMaster:   {ytv1.LocationMasterChangelogs, ytv1.LocationMasterSnapshots},
+	ytv1.ComponentDataNode: {ytv1.LocationChunkStore},
+	ytv1.ComponentExecNode: {ytv1.LocationChunkCache, ytv1.LocationSlots},
+}
 
-	for i, logger := range spec.StructuredLoggers {
-		filter := logger.CategoriesFilter
-		if (logger.Category != "") == (filter != nil) || filter != nil && (filter.Type == "" || len(filter.Values) == 0) {
-			f.add(field.Invalid(path.Child("structuredLoggers").Index(i), logger.Name, "set either category, or a categoriesFilter with type and values"))
+// server checks a group's pods and disks.
+func server(g group, common *ytv1.CommonSpec) Findings {
+	var f Findings
+	if g.spec.EnableAntiAffinity != nil {
+		f.add(field.Forbidden(g.path.Child("enableAntiAffinity"), "use affinity.podAntiAffinity instead"))
+	}
+	f.pod(g.spec.PodOptions, g.path)
+	f.nativeTransport(g.spec.NativeTransport, g.path, common.ClusterFeatures != nil && common.ClusterFeatures.SecureClusterTransports)
+	f.storage(g.spec, g.path)
+	for _, needed := range neededLocations[g.kind] {
+		if !g.has(needed) {
+			f.add(field.Required(g.path.Child("locations"), fmt.Sprintf("add a location of type %s", needed)))
 		}
 	}
-	names := []string{component.ServerContainer, component.LocationsContainer, component.PostprocessContainer}
-	for i, text := range part.Server.Sidecars {
-		// The text is not repeated, since a container's environment may hold secrets.
-		sidecar, err := component.ParseContainer(text)
-		if at := path.Child("sidecars").Index(i); err != nil {
-			f.add(field.Invalid(at, field.OmitValueType{}, "write a container as YAML: "+err.Error()))
-		} else if slices.Contains(names, sidecar.Name) {
-			f.add(field.Invalid(at, sidecar.Name, "the pod has a container of this name; choose another"))
-		}
-		names = append(names, sidecar.Name)
+	f.containers(g)
+	return f
+}
+
+func (f *Findings) image(g group, common *ytv1.CommonSpec) {
+	if ptr.Deref(g.spec.Image, common.CoreImage) == "" {
+		f.add(field.Required(g.path.Child("image"), "set it, or spec.coreImage"))
 	}
 }
 
-func (f *Findings) pod(spec ytv1.PodSpec, path *field.Path) {
+func (f *Findings) containers(g group) {
+	names := []string{component.ServerContainer, component.LocationsContainer, component.PostprocessContainer}
+	check := func(texts []string, path *field.Path) {
+		for i, text := range texts {
+			// The text is not repeated, since a container's environment may hold secrets.
+			container, err := component.ParseContainer(text)
+			if err != nil {
+				f.add(field.Invalid(path.Index(i), field.OmitValueType{}, "write a container as YAML: "+err.Error()))
+			} else if slices.Contains(names, container.Name) {
+				f.add(field.Invalid(path.Index(i), container.Name, "the pod has a container of this name; choose another"))
+			}
+			names = append(names, container.Name)
+		}
+	}
+	check(g.initContainers, g.path.Child("initContainers"))
+	check(g.sidecars, g.path.Child("sidecars"))
+}
+
+func (f *Findings) loggers(g group) {
+	for i, logger := range g.spec.StructuredLoggers {
+		filter := logger.CategoriesFilter
+		if (logger.Category != "") == (filter != nil) || filter != nil && (filter.Type == "" || len(filter.Values) == 0) {
+			f.add(field.Invalid(g.path.Child("structuredLoggers").Index(i), logger.Name, "set either category, or a categoriesFilter with type and values"))
+		}
+	}
+}
+
+// delivers reports whether one of a group's loggers asks for delivery, or the group has a sidecar of its own.
+func (g group) delivers() bool {
+	return g.timbertruck != nil || slices.ContainsFunc(g.spec.StructuredLoggers, func(l ytv1.StructuredLogger) bool { return ptr.Deref(l.EnableDelivery, false) })
+}
+
+func (f *Findings) delivery(g group, common *ytv1.Timbertruck) {
+	if !g.delivers() {
+		return
+	}
+	hasImage := func(t *ytv1.Timbertruck) bool { return t != nil && ptr.Deref(t.Image, "") != "" }
+	if !hasImage(g.timbertruck) && !hasImage(common) {
+		f.add(field.Required(specPath.Child("timbertruck", "image"), fmt.Sprintf("logs of %s are to be delivered; name the sidecar's image", g.path)))
+	}
+	if !g.has(ytv1.LocationLogs) {
+		f.add(field.Required(g.path.Child("locations"), "the log sidecar reads files from a volume; add a location of type Logs"))
+	}
+	if len(g.spec.StructuredLoggers) == 0 {
+		f.add(field.Required(g.path.Child("structuredLoggers"), "timbertruck has nothing to deliver; add a logger, or remove it"))
+	}
+}
+
+func (f *Findings) pod(spec ytv1.PodOptions, path *field.Path) {
 	f.add(metavalidation.ValidateLabels(spec.PodLabels, path.Child("podLabels"))...)
 	f.add(apivalidation.ValidateAnnotations(spec.PodAnnotations, path.Child("podAnnotations"))...)
-	t, at := spec.NativeTransport, path.Child("nativeTransport")
+}
+
+const verifiedTLS = "tlsRequired, and no tlsInsecure"
+
+func verified(t *ytv1.BusTransport) bool { return t.TLSRequired && !t.TLSInsecure }
+
+func (f *Findings) nativeTransport(t *ytv1.BusTransport, parent *field.Path, secure bool) {
 	if t == nil {
 		return
 	}
+	at := parent.Child("nativeTransport")
 	if t.TLSSecret == nil && (t.TLSRequired || !t.TLSInsecure) {
 		f.add(field.Required(at.Child("tlsSecret"), "name the Secret with the servers' certificate"))
 	}
-	if t.TLSClientSecret == nil && t.TLSRequired && !t.TLSInsecure {
+	if t.TLSClientSecret == nil && verified(t) {
 		f.add(field.Required(at.Child("tlsClientSecret"), "servers will ask clients for a certificate; name its Secret, or set tlsInsecure"))
+	}
+	if secure && !verified(t) {
+		f.add(field.Required(at, secureNeeds+verifiedTLS))
 	}
 }
 

@@ -75,7 +75,6 @@ func TestCluster(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for spec, want := range map[string]string{
 		`primaryMasters: {instanceCount: 3}`:                    "spec.primaryMasters.affinity.podAntiAffinity is not set",
-		`httpProxies: [{chytProxy: {}}]`:                        "spec.httpProxies[0].chytProxy has no effect",
 		`primaryMasters: {hostAddressLabel: l}`:                 "spec.primaryMasters.hostAddressLabel has no effect",
 		`discovery: {volumeMounts: [{name: v, mountPath: /v}]}`: "in neither volumes nor volumeClaimTemplates",
 
@@ -83,7 +82,6 @@ func TestWarnings(t *testing.T) {
 	} {
 		NewWithT(t).Expect(check(fixture.Edited(spec)).Warnings).To(ConsistOf(ContainSubstring(want)))
 	}
-	NewWithT(t).Expect(Change(fixture.Cluster(), fixture.Edited(`adminCredentials: {name: a}`)).Warnings).To(ConsistOf(HavePrefix("spec.adminCredentials")))
 }
 
 func TestChange(t *testing.T) {

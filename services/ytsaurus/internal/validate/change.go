@@ -1,0 +1,93 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	ytv1 "quintet.dev/api/ytsaurus/v1"
+)
+
+// Change checks what may not change in a cluster that exists.
+func Change(before, after *ytv1.Ytsaurus) Findings {
+	var f Findings
+	if ptr.Deref(before.Spec.UseShortNames, true) != ptr.Deref(after.Spec.UseShortNames, true) {
+		f.add(field.Forbidden(specPath.Child("useShortNames"), "it names the masters' claims, so a change would lose their data; change it back"))
+	}
+
+	f.changedCells(before, after)
+	f.removedGroups(&before.Spec, &after.Spec)
+	return f
+}
+
+func (f *Findings) changedCells(before, after *ytv1.Ytsaurus) {
+	exceptMasters := func(yt *ytv1.Ytsaurus) bool {
+		return yt.Spec.ClusterMaintenance != nil && yt.Spec.ClusterMaintenance.Shutdown == ytv1.ShutdownExceptMasters
+	}
+	const cure = "this needs clusterMaintenance.shutdown: ExceptMasters, which is not supported yet; change it back"
+	maintenance := exceptMasters(before) && exceptMasters(after)
+	old, cells := cellsOf(&before.Spec), cellsOf(&after.Spec)
+	for i := range max(len(old), len(cells)) {
+		path := cellPath(i)
+		switch {
+		case i >= len(cells):
+			if old[i].InstanceCount > 0 {
+				f.add(field.Forbidden(path, "a cell with masters holds data and cannot be removed; put it back"))
+			}
+		case i >= len(old):
+			if cells[i].InstanceCount > 0 {
+				f.add(field.Invalid(path.Child("instanceCount"), cells[i].InstanceCount, "a cell joins an existing cluster with 0 instances"))
+			}
+		case cells[i].CellTag != old[i].CellTag:
+			f.add(field.Invalid(path.Child("cellTag"), cells[i].CellTag, fmt.Sprintf("a cell's data is bound to its tag; change it back to %d", old[i].CellTag)))
+		case maintenance:
+		case cells[i].InstanceCount != old[i].InstanceCount:
+			f.add(field.Invalid(path.Child("instanceCount"), cells[i].InstanceCount, cure))
+		case (cells[i].Roles == nil) != (old[i].Roles == nil) || !sets.New(cells[i].Roles...).Equal(sets.New(old[i].Roles...)):
+			f.add(field.Invalid(path.Child("roles"), cells[i].Roles, cure))
+		}
+	}
+}
+
+// removedGroups warns of the groups that are not pruned, since they may hold the only copy of some data.
+func (f *Findings) removedGroups(before, after *ytv1.YtsaurusSpec) {
+	left := groupsOf(after)
+	for _, g := range groupsOf(before) {
+		holdsData := g.kind == ytv1.ComponentDataNode || g.kind == ytv1.ComponentTabletNode
+		if holdsData && g.spec.InstanceCount > 0 && !slices.ContainsFunc(left, g.is) {
+			f.warn(g.path, "was the group %q, which may hold data, so its pods keep running; put it back, move the data off, set instanceCount: 0, and then remove it", g.name)
+		}
+	}
+}
+
+// Claims refuses claim templates that the group's live StatefulSet cannot take. Going back
+// to the ones that it has is allowed, however the spec came to differ.
+func Claims(group *field.Path, templates []ytv1.ClaimTemplate, live *appsv1.StatefulSet) *field.Error {
+	has := live.Spec.VolumeClaimTemplates
+	at := group.Child("volumeClaimTemplates")
+	if len(templates) == len(has) {
+		i := 0
+		for i < len(has) && sameClaim(templates[i], has[i]) {
+			i++
+		}
+		if i == len(has) {
+			return nil
+		}
+		at = at.Index(i)
+	}
+	return field.Forbidden(at, fmt.Sprintf("Kubernetes cannot change the claim templates of StatefulSet %s; change it back, "+
+		"and either resize the claims themselves or add a group under another name", live.Name))
+}
+
+func sameClaim(template ytv1.ClaimTemplate, claim corev1.PersistentVolumeClaim) bool {
+	// The API server fills this in.
+	template.Spec.VolumeMode = new(ptr.Deref(template.Spec.VolumeMode, corev1.PersistentVolumeFilesystem))
+	return equality.Semantic.DeepEqual(template.Spec, claim.Spec) &&
+		equality.Semantic.DeepEqual(template.Metadata, ytv1.ClaimMetadata{Name: claim.Name, Labels: claim.Labels, Annotations: claim.Annotations})
+}
