@@ -1,96 +1,12 @@
 package script
 
 import (
-	"context"
-	"crypto/sha256"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 )
 
-// awkward is text that a shell, YSON, YPath or Kubernetes could each misread.
-const awkward = `it's "a" $(touch oops) $$ \ a@b`
-
-// server is the state behind the recording yt command.
-type server struct {
-	*WithT
-	t   *testing.T
-	dir string
-	env []string
-}
-
-func newServer(t *testing.T) *server {
-	s := &server{WithT: NewWithT(t), t: t, dir: t.TempDir()}
-	s.set("//sys/@hydra_read_only", "false")
-	s.set("//sys/@provision_lock", "%true")
-	s.set("//sys/@registered_master_cell_tags", "[\n 10,\n 2\n]")
-	s.set("//sys/@dynamically_propagated_masters_cell_tags", "[]")
-	return s
-}
-
-func (s *server) file(path string) string {
-	return filepath.Join(s.dir, strings.ReplaceAll(path, "/", "|"))
-}
-
-func (s *server) set(path, value string) {
-	s.Expect(os.WriteFile(s.file(path), []byte(value), 0o600)).To(Succeed())
-}
-
-func (s *server) get(path string) string {
-	s.t.Helper()
-	content, err := os.ReadFile(s.file(path))
-	s.Expect(err).NotTo(HaveOccurred())
-	return strings.TrimSpace(string(content))
-}
-
-// bash runs a shell, and returns all that it prints.
-func (s *server) bash(args ...string) (string, error) {
-	yt, err := filepath.Abs("testdata/yt")
-	s.Expect(err).NotTo(HaveOccurred())
-	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
-	defer cancel()
-	command := exec.CommandContext(ctx, "bash", args...)
-	command.Dir = s.dir
-	command.Env = append([]string{"PATH=" + s.dir + ":" + os.Getenv("PATH"), "STATE=" + s.dir, "YT_COMMAND=" + yt, "YT_POLL_SECONDS=0"}, s.env...)
-	output, err := command.CombinedOutput()
-	s.Expect(s.file("oops")).NotTo(BeAnExistingFile())
-	return string(output), err
-}
-
-// run runs a script as a Job does.
-func (s *server) run(script string) (string, error) {
-	s.set("calls", "")
-	s.set("script.sh", script)
-	return s.bash("-eux", "script.sh")
-}
-
-func (s *server) mustRun(script string) string {
-	s.t.Helper()
-	output, err := s.run(script)
-	s.Expect(err).NotTo(HaveOccurred(), output)
-	return output
-}
-
-func (s *server) mustFail(script string) string {
-	s.t.Helper()
-	output, err := s.run(script)
-	s.Expect(err).To(HaveOccurred(), output)
-	return output
-}
-
-func (s *server) program(name, body string) {
-	s.Expect(os.WriteFile(s.file(name), []byte("#!/bin/bash\n"+body), 0o700)).To(Succeed())
-}
-
 var scripts = Masters(Cluster{Name: "yt", SecondaryTags: []int{10, 2}, CellDescriptors: "{roles}", Connection: awkward, Media: []string{awkward}, Admin: true})
-
-func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func TestCellsInitialization(t *testing.T) {
 	s := newServer(t)
@@ -154,18 +70,6 @@ func TestClusterInitialization(t *testing.T) {
 	s.Expect(s.get("//sys/@cluster_connection")).To(Equal("edited"))
 }
 
-func TestSuperuser(t *testing.T) {
-	s := newServer(t)
-	s.Expect(s.mustFail(Superuser("robot"))).To(ContainSubstring("empty token"))
-
-	t.Log("a failure does not show the token's hash, and the next run finishes the work")
-	s.env = []string{EnvToken + "=t0ken", "FAIL=/@user"}
-	s.Expect(s.mustFail(Superuser("robot"))).To(And(ContainSubstring("cannot give a token"), Not(ContainSubstring(digest("t0ken")))))
-	s.env = s.env[:1]
-	s.mustRun(Superuser("robot"))
-	s.Expect(s.get("//sys/cypress_tokens/" + digest("t0ken") + "/@user")).To(Equal(`"robot"`))
-}
-
 func TestSingleSteps(t *testing.T) {
 	s := newServer(t)
 	const refresh = "//sys/@config/chunk_manager/enable_chunk_refresh"
@@ -184,31 +88,39 @@ func TestSingleSteps(t *testing.T) {
 	s.Expect(s.file("//sys/@provision_lock")).NotTo(BeAnExistingFile())
 }
 
-func TestInitContainers(t *testing.T) {
+func TestSnapshotLogsEveryPeerAndOutlivesTheirErrors(t *testing.T) {
 	s := newServer(t)
-	directory := filepath.Join(s.dir, awkward, "sub")
-	prepare := PrepareLocations([]string{directory})
-	s.Expect(prepare).NotTo(Or(ContainSubstring("$("), ContainSubstring("$$")), "Kubernetes would expand these")
-	s.set("template", `{a="{K8S_POD_NAME}.{K8S_POD_NAMESPACE}";b="{K8S_NODE_NAME} {POD_FQDN} {POD_SHORT_HOSTNAME} {K8S_POD_NAME}";c="{OTHER} $HOME \\ &";}`)
-	s.program("hostname", `if [[ $1 == -f ]]; then echo ms-0.masters; else echo ms-0; fi`)
-	s.env = []string{"K8S_POD_NAME=p", "K8S_POD_NAMESPACE=n", "K8S_NODE_NAME=a&b/c"}
-	for range 2 {
-		for _, command := range []string{prepare, PrepareLocations(nil), Postprocess(s.file("template"), s.file("finished"))} {
-			output, err := s.bash("-xc", command)
-			s.Expect(err).NotTo(HaveOccurred(), output)
-		}
-	}
-	s.Expect(directory).To(BeADirectory())
-	s.Expect(s.get("finished")).To(Equal(`{a="p.n";b="a&b/c ms-0.masters ms-0 p";c="{OTHER} $HOME \\ &";}`))
+	s.set("//sys/primary_masters", "ms-0:9010\n")
+	s.set("//sys/secondary_masters/10", "ms-10-0:9010\n")
+	s.set("//sys/secondary_masters/10/ms-10-0:9010/orchid/monitoring/hydra", "leading")
+	s.Expect(s.mustRun(scripts[EnterReadOnly])).To(And(ContainSubstring("ms-0:9010 election_manager:"), ContainSubstring("ms-10-0:9010 hydra:\nleading")))
+	s.Expect(s.get("//sys/@hydra_read_only")).To(Equal("true"))
 }
 
-func TestLoggedKeepsOutputAndFailure(t *testing.T) {
+func TestMastersThatCannotBeToldToLeaveReadOnly(t *testing.T) {
 	s := newServer(t)
-	s.set("job.sh", "set +x; echo said; exit 3")
-	log := filepath.Join(s.dir, awkward, "job.log")
-	for range 2 {
-		_, err := s.bash("-euxc", Logged(s.file("job.sh"), log))
-		s.Expect(err).To(MatchError("exit status 3"))
-	}
-	s.Expect(os.ReadFile(log)).To(MatchRegexp(`(?s)said.*said`))
+	s.env = []string{"FAIL=master_exit_read_only"}
+	s.mustRun(scripts[ExitReadOnly])
+	s.set("//sys/@hydra_read_only", "true")
+	s.Expect(s.mustFail(scripts[ExitReadOnly])).To(ContainSubstring("still read-only"))
+}
+
+func TestOlderMastersGetTheOlderTypeOfMedium(t *testing.T) {
+	s := newServer(t)
+	s.env = []string{"FAIL=domestic_medium"}
+	s.mustRun(Masters(Cluster{Media: []string{"ssd"}})[ClusterInitialization])
+	s.Expect(s.get("calls")).To(ContainSubstring(`create|medium|--attributes|{name="ssd"}`))
+}
+
+func TestAnUpdateRunsOnlyTheUploadersPart(t *testing.T) {
+	s := newServer(t)
+	s.env = []string{EnvSecondToken + "=t0ken"}
+	s.set("//sys/accounts/sys/@acl", `[{"action":"deny","subjects":["up"],"permissions":["use"]},{"action":"allow","subjects":["other"],"permissions":["use"]}]`)
+	s.mustRun(Masters(Cluster{Uploader: "up", Admin: true, Updating: true})[ClusterInitialization])
+	s.Expect(s.get("//sys/cypress_tokens/" + digest("t0ken") + "/@user")).To(Equal(`"up"`))
+	s.Expect(s.get("calls")).To(And(
+		ContainSubstring(`set|//sys/admin/snapshots/@acl/end|{action=allow;subjects=["up"];permissions=[read;write;remove;create];inheritance_mode=object_and_descendants}`),
+		ContainSubstring(`set|//sys/accounts/sys/@acl/end|{action=allow;subjects=["up"];permissions=[use];`),
+		Not(Or(ContainSubstring("superusers"), ContainSubstring("//home"), ContainSubstring("cluster_connection")))))
+	s.Expect(s.file("//sys/@provision_lock")).NotTo(BeAnExistingFile())
 }
