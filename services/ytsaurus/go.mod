@@ -9,6 +9,7 @@ require quintet.dev/shared v0.0.0
 require quintet.dev/test/kit v0.0.0
 
 require (
+	github.com/BurntSushi/toml v1.6.0
 	github.com/Masterminds/semver/v3 v3.4.0
 	github.com/google/go-cmp v0.7.0
 	github.com/onsi/ginkgo/v2 v2.34.0
