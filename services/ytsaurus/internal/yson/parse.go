@@ -10,8 +10,8 @@ import (
 // MaxDepth is how deep lists, maps and attributes may nest in a text that is parsed.
 const MaxDepth = 128
 
-// SyntaxError says where a text stops being YSON. It quotes none of the text, which
-// may hold secrets.
+// SyntaxError says where a text stops being YSON; columns count bytes. It quotes none
+// of the text, which may hold secrets.
 type SyntaxError struct {
 	Line, Column int
 	Problem      string
@@ -21,7 +21,7 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Problem)
 }
 
-// Parse reads one value. Its error is a [*SyntaxError].
+// Parse reads one value, whose scalars may be text or binary. Its error is a [*SyntaxError].
 func Parse(text string) (Value, error) {
 	p := parser{text: text}
 	v, err := p.value(0)
@@ -119,6 +119,9 @@ func (p *parser) entries(end byte, depth int) (Map, error) {
 	seen := map[String]bool{}
 	err := p.items(end, depth, func() error {
 		start := p.at
+		if start == len(p.text) {
+			return p.fail("expected a key or %q", end)
+		}
 		scalar, err := p.scalar()
 		if err != nil {
 			return err
@@ -154,6 +157,9 @@ func (p *parser) scalar() (Value, error) {
 		return p.quoted()
 	}
 	rest := p.text[p.at:]
+	if rest != "" && markString <= rest[0] && rest[0] <= markUint {
+		return p.binary()
+	}
 	word := rest[:len(rest)-len(strings.TrimLeft(rest, letters+digits+".+-%"))]
 	v, ok := literals[word]
 	if !ok && word != "" {
@@ -186,6 +192,7 @@ func unquoted(word string) (Value, bool) {
 // quoted reads a string with C's escapes, after its opening quote.
 func (p *parser) quoted() (Value, error) {
 	var s []byte
+	opening := p.at - 1
 	for p.at < len(p.text) {
 		c := p.text[p.at]
 		p.at++
@@ -200,6 +207,8 @@ func (p *parser) quoted() (Value, error) {
 		}
 		s = append(s, c)
 	}
+	// The end of the text says nothing of where the quote is missing.
+	p.at = opening
 	return nil, p.fail("a string is not closed")
 }
 

@@ -1,7 +1,9 @@
-// Package yson reads and writes the text form of YSON, YTsaurus's data format.
+// Package yson reads and writes YSON, YTsaurus's data format, in its text and binary
+// forms. What it reads may nest [MaxDepth] levels deep.
 package yson
 
 import (
+	"maps"
 	"math"
 	"slices"
 )
@@ -49,12 +51,83 @@ func (List) isValue()       {}
 func (Map) isValue()        {}
 func (Attributed) isValue() {}
 
-// equal reports whether two values mean the same. The order of a map's keys does not count.
-func equal(a, b Value) bool {
+// Dict is a map in the making, for literals whose order does not matter.
+type Dict map[string]Value
+
+// Map returns the entries sorted by key.
+func (d Dict) Map() Map {
+	m := make(Map, 0, len(d))
+	for _, key := range slices.Sorted(maps.Keys(d)) {
+		m = append(m, Entry{key, d[key]})
+	}
+	return m
+}
+
+// Strings returns a list of strings.
+func Strings(texts ...string) List {
+	list := make(List, len(texts))
+	for i, text := range texts {
+		list[i] = String(text)
+	}
+	return list
+}
+
+// Nest returns v inside a map for each key, the first outermost.
+func Nest(v Value, keys ...string) Value {
+	for _, key := range slices.Backward(keys) {
+		v = Map{{key, v}}
+	}
+	return v
+}
+
+// Bare returns a value without its attributes.
+func Bare(v Value) Value {
+	if attributed, ok := v.(Attributed); ok {
+		return attributed.Value
+	}
+	return v
+}
+
+func (m Map) index(key string) int {
+	return slices.IndexFunc(m, func(entry Entry) bool { return entry.Key == key })
+}
+
+// Get returns a key's value.
+func (m Map) Get(key string) (Value, bool) {
+	if i := m.index(key); i >= 0 {
+		return m[i].Value, true
+	}
+	return nil, false
+}
+
+// With returns a copy in which key has the value v. A new key goes last.
+func (m Map) With(key string, v Value) Map {
+	m = slices.Clone(m)
+	if i := m.index(key); i >= 0 {
+		m[i].Value = v
+		return m
+	}
+	return append(m, Entry{key, v})
+}
+
+// Without returns a copy that lacks key.
+func (m Map) Without(key string) Map {
+	return slices.DeleteFunc(slices.Clone(m), func(entry Entry) bool { return entry.Key == key })
+}
+
+// Field returns a key's value, without its attributes, if that is a V.
+func Field[V Value](m Map, key string) (V, bool) {
+	found, _ := m.Get(key)
+	v, ok := Bare(found).(V)
+	return v, ok
+}
+
+// Equal reports whether two values mean the same. The order of a map's keys does not count.
+func Equal(a, b Value) bool {
 	switch a := a.(type) {
 	case List:
 		b, ok := b.(List)
-		return ok && slices.EqualFunc(a, b, equal)
+		return ok && slices.EqualFunc(a, b, Equal)
 	case Map:
 		b, ok := b.(Map)
 		if !ok || len(a) != len(b) {
@@ -64,10 +137,10 @@ func equal(a, b Value) bool {
 		for _, entry := range b {
 			others[entry.Key] = entry.Value
 		}
-		return !slices.ContainsFunc(a, func(entry Entry) bool { return !equal(entry.Value, others[entry.Key]) })
+		return !slices.ContainsFunc(a, func(entry Entry) bool { return !Equal(entry.Value, others[entry.Key]) })
 	case Attributed:
 		b, ok := b.(Attributed)
-		return ok && equal(a.Attributes, b.Attributes) && equal(a.Value, b.Value)
+		return ok && Equal(a.Attributes, b.Attributes) && Equal(a.Value, b.Value)
 	case Float:
 		b, ok := b.(Float)
 		return ok && (a == b || math.IsNaN(float64(a)) && math.IsNaN(float64(b)))
@@ -86,5 +159,5 @@ func Same(a, b string) bool {
 		return false
 	}
 	second, err := Parse(b)
-	return err == nil && equal(first, second)
+	return err == nil && Equal(first, second)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -16,7 +17,18 @@ func Format(v Value) string {
 	return w.String()
 }
 
-type writer struct{ strings.Builder }
+// Compact writes a value on one line of printable ASCII, as an HTTP header needs it.
+// Unlike [Format], it does not round floats.
+func Compact(v Value) string {
+	w := writer{compact: true}
+	w.value(v, 0)
+	return w.String()
+}
+
+type writer struct {
+	strings.Builder
+	compact bool
+}
 
 func (w *writer) value(v Value, depth int) {
 	switch v := v.(type) {
@@ -64,6 +76,9 @@ func (w *writer) entries(open byte, m Map, end byte, depth int) {
 }
 
 func (w *writer) line(depth int) {
+	if w.compact {
+		return
+	}
 	w.WriteByte('\n')
 	w.WriteString(strings.Repeat("    ", depth))
 }
@@ -76,6 +91,12 @@ func (w *writer) float(f float64) {
 		w.WriteString("%inf")
 	case math.IsInf(f, -1):
 		w.WriteString("%-inf")
+	case w.compact:
+		text := strconv.FormatFloat(f, 'g', -1, 64)
+		if !strings.ContainsAny(text, ".e") {
+			text += ".0"
+		}
+		w.WriteString(text)
 	default:
 		fmt.Fprintf(w, "%f", f)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega"
 )
 
 func TestMarshal(t *testing.T) {
@@ -22,7 +22,7 @@ func TestMarshal(t *testing.T) {
 		Sizes map[string]float64 `yson:"sizes"`
 		Count uint               `yson:"count"`
 	}{Name: "a\"é\n", Zero: new(0), Sizes: map[string]float64{"b": 1, "a1": 0.5}, Count: 7})
-	NewWithT(t).Expect(text).To(Equal(`{
+	gomega.NewWithT(t).Expect(text).To(gomega.Equal(`{
     "the_name"="a\"\xC3\xA9\n";
     on=%false;
     zero=0;
@@ -45,7 +45,7 @@ func TestParse(t *testing.T) {
 		`<>1`:                    Int(1),
 		`"\x41\101\n\"\\\0"`:     String("AA\n\"\\\x00"),
 	} {
-		NewWithT(t).Expect(Parse(text)).To(Equal(want), text)
+		gomega.NewWithT(t).Expect(Parse(text)).To(gomega.Equal(want), text)
 	}
 }
 
@@ -56,7 +56,7 @@ func TestParseErrors(t *testing.T) {
 		`{a}`:                    "expected '='",
 		`{1=2}`:                  "expected a string",
 		`{a=1;a=2}`:              "not yet a key",
-		`"secret`:                "line 1, column 8: a string is not closed",
+		`"secret`:                "line 1, column 1: a string is not closed",
 		`"\q"`:                   "unknown escape",
 		`"\777"`:                 "unknown escape",
 		`1 2`:                    "expected the end",
@@ -66,9 +66,9 @@ func TestParseErrors(t *testing.T) {
 		nested("[", MaxDepth+1):  "nested deeper than 128",
 		nested("<a=", 1_000_000): "nested deeper than 128",
 	} {
-		NewWithT(t).Expect(Parse(text)).Error().To(MatchError(ContainSubstring(want)), "%.20s", text)
+		gomega.NewWithT(t).Expect(Parse(text)).Error().To(gomega.MatchError(gomega.ContainSubstring(want)), "%.20s", text)
 	}
-	NewWithT(t).Expect(Parse(nested("[", MaxDepth))).Error().NotTo(HaveOccurred())
+	gomega.NewWithT(t).Expect(Parse(nested("[", MaxDepth))).Error().NotTo(gomega.HaveOccurred())
 }
 
 func nested(open string, depth int) string {
@@ -76,10 +76,10 @@ func nested(open string, depth int) string {
 }
 
 func TestSame(t *testing.T) {
-	g := NewWithT(t)
-	g.Expect(Same(`{a=1;b=[x]}`, `{ "b" = ["x";]; a = 1; }`)).To(BeTrue())
+	g := gomega.NewWithT(t)
+	g.Expect(Same(`{a=1;b=[x]}`, `{ "b" = ["x";]; a = 1; }`)).To(gomega.BeTrue())
 	for _, other := range []string{`{a=1u;b=[x;y]}`, `{a=1;b=[y;x]}`, `{a=1}`, `{a=1;c=[x;y]}`, `<k=v>{a=1;b=[x;y]}`, `{a=[1];b=[x;y]}`, `{`} {
-		g.Expect(Same(`{a=1;b=[x;y]}`, other)).To(BeFalse(), other)
+		g.Expect(Same(`{a=1;b=[x;y]}`, other)).To(gomega.BeFalse(), other)
 	}
 }
 
@@ -103,7 +103,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range 2000 {
 		want := randomValue(r, i%5)
-		if got, err := Parse(Format(want)); err != nil || !equal(got, want) {
+		if got, err := Parse(Format(want)); err != nil || !Equal(got, want) {
 			t.Fatalf("%s was read as %v, %v", Format(want), got, err)
 		}
 	}
