@@ -139,16 +139,22 @@ func (f *Findings) groups(c layout.Cluster) {
 // needs checks that each component has those that it cannot work without.
 func (f *Findings) needs(spec *ytv1.YtsaurusSpec) {
 	has := map[string]bool{
-		"execNodes": len(spec.ExecNodes) > 0, "tabletNodes": len(spec.TabletNodes) > 0, "strawberry": spec.Strawberry != nil,
+		"execNodes": len(spec.ExecNodes) > 0, "strawberry": spec.Strawberry != nil,
 		"schedulers": spec.Schedulers != nil, "controllerAgents": spec.ControllerAgents != nil,
 		"queryTrackers": spec.QueryTrackers != nil, "queueAgents": spec.QueueAgents != nil, "yqlAgents": spec.YQLAgents != nil,
 	}
 	for _, rule := range []struct{ who, needs string }{
 		{"execNodes", "schedulers"}, {"strawberry", "schedulers"}, {"schedulers", "controllerAgents"}, {"controllerAgents", "schedulers"},
-		{"queryTrackers", "schedulers"}, {"queryTrackers", "tabletNodes"}, {"queueAgents", "tabletNodes"}, {"yqlAgents", "queryTrackers"},
+		{"queryTrackers", "schedulers"}, {"yqlAgents", "queryTrackers"},
 	} {
 		if has[rule.who] && !has[rule.needs] {
 			f.add(field.Required(specPath.Child(rule.needs), fmt.Sprintf("the cluster's %s need them; add these, or remove those", rule.who)))
+		}
+	}
+	// Not a refusal: ytsaurus-k8s-operator publishes the objects of such a cluster, which leave these out.
+	for _, who := range []string{"queryTrackers", "queueAgents"} {
+		if has[who] && len(spec.TabletNodes) == 0 {
+			f.warn(specPath.Child(who), "has no effect without tabletNodes, which hold its tables")
 		}
 	}
 }
