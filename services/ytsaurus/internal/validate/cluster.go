@@ -70,7 +70,6 @@ func Cluster(c layout.Cluster) Findings {
 	f.masters(c)
 	f.proxies(c)
 	f.secureTransports(c)
-	f.needs(&c.Spec)
 	f.applications(c)
 	f.updatePlan(&c.Spec)
 	f.groups(c)
@@ -136,27 +135,24 @@ func (f *Findings) groups(c layout.Cluster) {
 	}
 }
 
-// needs checks that each component has those that it cannot work without.
-func (f *Findings) needs(spec *ytv1.YtsaurusSpec) {
+// Missing returns an error for each component that lacks one that it needs. Only admission
+// refuses these: the rest of such a cluster works, so one that is already stored is served.
+func Missing(spec *ytv1.YtsaurusSpec) field.ErrorList {
 	has := map[string]bool{
-		"execNodes": len(spec.ExecNodes) > 0, "strawberry": spec.Strawberry != nil,
+		"execNodes": len(spec.ExecNodes) > 0, "tabletNodes": len(spec.TabletNodes) > 0, "strawberry": spec.Strawberry != nil,
 		"schedulers": spec.Schedulers != nil, "controllerAgents": spec.ControllerAgents != nil,
 		"queryTrackers": spec.QueryTrackers != nil, "queueAgents": spec.QueueAgents != nil, "yqlAgents": spec.YQLAgents != nil,
 	}
+	var errs field.ErrorList
 	for _, rule := range []struct{ who, needs string }{
 		{"execNodes", "schedulers"}, {"strawberry", "schedulers"}, {"schedulers", "controllerAgents"}, {"controllerAgents", "schedulers"},
-		{"queryTrackers", "schedulers"}, {"yqlAgents", "queryTrackers"},
+		{"queryTrackers", "schedulers"}, {"queryTrackers", "tabletNodes"}, {"queueAgents", "tabletNodes"}, {"yqlAgents", "queryTrackers"},
 	} {
 		if has[rule.who] && !has[rule.needs] {
-			f.add(field.Required(specPath.Child(rule.needs), fmt.Sprintf("the cluster's %s need them; add these, or remove those", rule.who)))
+			errs = append(errs, field.Required(specPath.Child(rule.needs), fmt.Sprintf("the cluster's %s cannot work without them; add these, or remove those", rule.who)))
 		}
 	}
-	// Not a refusal: ytsaurus-k8s-operator publishes the objects of such a cluster, which leave these out.
-	for _, who := range []string{"queryTrackers", "queueAgents"} {
-		if has[who] && len(spec.TabletNodes) == 0 {
-			f.warn(specPath.Child(who), "has no effect without tabletNodes, which hold its tables")
-		}
-	}
+	return errs
 }
 
 // applications checks the UI and Strawberry, which are no YTsaurus servers.

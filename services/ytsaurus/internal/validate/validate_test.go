@@ -86,12 +86,6 @@ func TestCluster(t *testing.T) {
 		`execNodes: [{}]`:                      "add a location of type Slots",
 		`execNodes: [{initContainers: ["{name: a}"], sidecars: ["{name: a}"]}]`: "spec.execNodes[0].sidecars[0]",
 		`execNodes: [{initContainers: ["[]"]}]`:                                 "spec.execNodes[0].initContainers[0]",
-		`execNodes: [{name: a}]`:                                                "spec.schedulers: Required value: the cluster's execNodes need them",
-		`strawberry: {}`:                                                        "spec.schedulers: Required",
-		`schedulers: {}`:                                                        "spec.controllerAgents: Required",
-		`controllerAgents: {}`:                                                  "spec.schedulers: Required",
-		`queryTrackers: {}`:                                                     "spec.schedulers: Required",
-		`yqlAgents: {}`:                                                         "spec.queryTrackers: Required",
 
 		`ui: {secure: true}`:                                                   "spec.ui.secure needs it",
 		`rpcProxies: [{transport: {tlsRequired: true}}]`:                       "spec.rpcProxies[0].transport.tlsSecret",
@@ -115,14 +109,31 @@ func TestCluster(t *testing.T) {
 	}
 }
 
+func TestMissing(t *testing.T) {
+	const scheduling = "schedulers: {}, controllerAgents: {}, "
+	for spec, want := range map[string]string{
+		scheduling + `execNodes: [{}], tabletNodes: [{}], strawberry: {}, queryTrackers: {}, queueAgents: {}, yqlAgents: {}`: "",
+
+		`execNodes: [{}]`:                      "spec.schedulers: Required value: the cluster's execNodes cannot work",
+		`strawberry: {}`:                       "spec.schedulers",
+		`schedulers: {}`:                       "spec.controllerAgents",
+		`controllerAgents: {}`:                 "spec.schedulers",
+		`queryTrackers: {}, tabletNodes: [{}]`: "spec.schedulers",
+		scheduling + `queryTrackers: {}`:       "spec.tabletNodes",
+		`queueAgents: {}`:                      "spec.tabletNodes",
+		`yqlAgents: {}`:                        "spec.queryTrackers",
+	} {
+		expectErrors(t, Findings{Errors: Missing(&fixture.Edited("{" + spec + "}").Spec)}, spec, want)
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for spec, want := range map[string]string{
 		`primaryMasters: {instanceCount: 3}`:                    "spec.primaryMasters.affinity.podAntiAffinity is not set",
 		`primaryMasters: {hostAddressLabel: l}`:                 "spec.primaryMasters.hostAddressLabel has no effect",
 		`discovery: {volumeMounts: [{name: v, mountPath: /v}]}`: "in neither volumes nor volumeClaimTemplates",
 		`masterCaches: {locations: [{path: /x}]}`:               "spec.masterCaches.locations[0].path: Invalid value",
-		`queueAgents: {}`:                                       "spec.queueAgents has no effect without tabletNodes",
-		`ui: {}`:                                                "spec.ui.image: Required",
+		`ui: {}`: "spec.ui.image: Required",
 
 		`{setHostnameAsFqdn: false, discovery: {setHostnameAsFqdn: true}}`: "spec.setHostnameAsFqdn has no effect on spec.discovery",
 	} {
@@ -178,7 +189,7 @@ func TestClaims(t *testing.T) {
 	}
 }
 
-func TestCorpusIsAdmitted(t *testing.T) {
+func TestCorpusIsServed(t *testing.T) {
 	for _, file := range append(fixture.Corpus(t, "manifests/*.yaml"), fixture.Corpus(t, "expected/*/Ytsaurus.yaml")...) {
 		content, err := os.ReadFile(file)
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
