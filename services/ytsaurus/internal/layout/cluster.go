@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -29,7 +30,11 @@ type Cluster struct {
 	// Owner and OwnerKind are set where objects belong to another resource: a remote group or a release.
 	Owner     metav1.Object
 	OwnerKind string
+	// Remote is the name of a remote group's resource. It takes the cluster's place in names and selectors.
+	Remote string
 }
+
+func (c Cluster) resource() string { return cmp.Or(c.Remote, c.Name) }
 
 // Owners returns the owner references of the objects that are made for the cluster.
 func (c Cluster) Owners() []metav1.OwnerReference {
@@ -44,7 +49,7 @@ func (c Cluster) Qualify(name string) string {
 	if ptr.Deref(c.Spec.UseShortNames, true) {
 		return name
 	}
-	return name + "-" + c.Name
+	return name + "-" + c.resource()
 }
 
 // Features returns the cluster's switches.

@@ -78,7 +78,7 @@ func (g Group) Balancer() string { return g.Cluster.Qualify(g.Kind.Service + g.s
 
 // Selector picks the group's pods.
 func (g Group) Selector() map[string]string {
-	return map[string]string{LabelSelector: g.Cluster.Name + "-" + g.Stem()}
+	return map[string]string{LabelSelector: g.Cluster.resource() + "-" + g.Stem()}
 }
 
 // Labels go on each of the group's objects.
