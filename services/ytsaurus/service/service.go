@@ -4,8 +4,11 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,15 +29,43 @@ func AddToScheme(scheme *runtime.Scheme) error { return ytv1.AddToScheme(scheme)
 // defaultDomain honours the variable that ytsaurus-k8s-operator reads.
 func defaultDomain() string { return cmp.Or(os.Getenv("K8S_CLUSTER_DOMAIN"), layout.DefaultDomain) }
 
+// checkProxy does not quote the address, which may have a password in it.
+func checkProxy(address string) error {
+	if address == "" {
+		return nil
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil {
+		return errors.New("--proxy-address: give HOST[:PORT], or an http or https URL with no user in it")
+	}
+	return nil
+}
+
 // New describes the service to [manager.Main].
 func New() manager.Service {
 	var options controller.Options
+	// setup gives each controller the flags, and the one watch on users' ConfigMaps and Secrets.
+	setup := func(add func(*manager.Manager, controller.Options) error) func(context.Context, *manager.Manager) error {
+		return func(_ context.Context, m *manager.Manager) (err error) {
+			if options.Inputs == nil {
+				if options.Inputs, err = controller.NewInputs(m); err != nil {
+					return err
+				}
+			}
+			return add(m, options)
+		}
+	}
 	return manager.Service{
 		Name:        "ytsaurus",
 		AddToScheme: AddToScheme,
 		AddFlags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&options.Domain, "cluster-domain", defaultDomain(), "the Kubernetes cluster's DNS `domain`; $K8S_CLUSTER_DOMAIN sets the default")
-			flags.StringVar(&options.Instance, "operator-instance", "", "serve the clusters whose label ytsaurus.tech/operator-instance has this `name` (default: those with none)")
+			flags.StringVar(&options.Instance, "operator-instance", os.Getenv("WATCH_OPERATOR_INSTANCE"),
+				"serve the resources whose label ytsaurus.tech/operator-instance has this `name`, or those with none; $WATCH_OPERATOR_INSTANCE sets the default")
+			flags.StringVar(&options.Proxy, "proxy-address", os.Getenv("YTOP_PROXY"),
+				"reach every cluster at this `address`, HOST[:PORT] or a URL, in place of its own HTTP proxies; $YTOP_PROXY sets the default")
 		},
 		Validate: func() error {
 			if len(validation.IsDNS1123Subdomain(options.Domain)) > 0 {
@@ -43,13 +74,13 @@ func New() manager.Service {
 			if problems := validation.IsValidLabelValue(options.Instance); len(problems) > 0 {
 				return fmt.Errorf("--operator-instance %q: %s", options.Instance, problems[0])
 			}
-			return nil
+			return checkProxy(options.Proxy)
 		},
 		Cache: func(manager.Options) map[client.Object]cache.ByObject { return controller.Cache() },
 		Controllers: []manager.Controller{{
 			Name:  "ytsaurus",
 			Needs: []client.Object{&ytv1.Ytsaurus{}},
-			Setup: func(_ context.Context, m *manager.Manager) error { return controller.Setup(m, options) },
+			Setup: setup(controller.Setup),
 		}},
 		Webhooks: func(_ context.Context, m *manager.Manager) error { return webhook.Setup(m, options) },
 	}

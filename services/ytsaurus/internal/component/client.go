@@ -5,6 +5,7 @@ import (
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/config"
+	"quintet.dev/services/ytsaurus/internal/cypress"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/script"
 )
@@ -32,6 +33,6 @@ func operatorClient(c layout.Cluster) []Component {
 			Name: "user", Reason: defaultReason, Like: new(c.Primary().Group),
 			Scripts: map[string]string{defaultScript: script.Superuser(operatorUser)}, Run: defaultScript,
 			Env: []corev1.EnvVar{secretEnv(script.EnvToken, SecretName(g), TokenKey, false)},
-		}},
+		}, Setup{Condition: "MediaCreated", Calls: cypress.Media(media(c.Spec.DataNodes)), Inherited: true}},
 	}}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"quintet.dev/services/ytsaurus/internal/override"
 )
 
 func (c Component) configFile() string { return "ytserver-" + c.Kind.Name + ".yson" }
@@ -26,9 +28,11 @@ func (c Component) ConfigMaps() []Files {
 func (f Files) Data(overrides map[string]string) (map[string]string, error) {
 	data := map[string]string{}
 	for _, file := range f.Files {
-		text := file.YSON
+		text, err := override.Apply(overrides, f.Name, file.Name, file.YSON)
+		if err != nil {
+			return nil, err
+		}
 		if file.Convert != nil {
-			var err error
 			if text, err = file.Convert(text); err != nil {
 				return nil, fmt.Errorf("writing %s of ConfigMap %s: %w", file.Name, f.Name, err)
 			}

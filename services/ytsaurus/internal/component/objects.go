@@ -71,10 +71,13 @@ func ConfigMap(g layout.Group, name string, data map[string]string) *corev1.Conf
 	return m
 }
 
-// PatchRecord returns the ConfigMap that holds the cluster's Cypress patches.
-func PatchRecord(c layout.Cluster, data map[string]string) *corev1.ConfigMap {
-	m := &corev1.ConfigMap{ObjectMeta: Meta(Client(c), c.Qualify("yt-cypress-patch")), Data: data}
-	m.Annotations["kubernetes.io/description"] = ""
+// PatchRecordName names the ConfigMap that holds the cluster's Cypress patches.
+func PatchRecordName(c layout.Cluster) string { return c.Qualify("yt-cypress-patch") }
+
+// PatchRecord returns that ConfigMap.
+func PatchRecord(c layout.Cluster, description string, data map[string]string) *corev1.ConfigMap {
+	m := &corev1.ConfigMap{ObjectMeta: Meta(Client(c), PatchRecordName(c)), Data: data}
+	m.Annotations["kubernetes.io/description"] = description
 	return m
 }
 

@@ -33,6 +33,25 @@ func (c Component) WorkloadName() string {
 	return c.StatefulSet()
 }
 
+// Instances is how many pods a group is to have, which is none if maintenance shuts it down.
+func (c Component) Instances() int32 {
+	var stopped bool
+	switch kind := c.Kind.Type; ptr.Deref(c.Cluster.Spec.ClusterMaintenance, ytv1.ClusterMaintenance{}).Shutdown {
+	case ytv1.ShutdownCompute:
+		stopped = kind == ytv1.ComponentExecNode || kind == ytv1.ComponentYQLAgent || kind == ytv1.ComponentStrawberryController
+	case ytv1.ShutdownTablets:
+		stopped = kind == ytv1.ComponentTabletNode || kind == ytv1.ComponentStrawberryController
+	case ytv1.ShutdownExceptMasters:
+		stopped = kind != ytv1.ComponentMaster
+	case ytv1.ShutdownEverything:
+		stopped = true
+	}
+	if stopped {
+		return 0
+	}
+	return c.Spec.InstanceCount
+}
+
 // NewDeployment returns a group's Deployment, with the size, selector and template of the given spec.
 func NewDeployment(g layout.Group, name string, spec appsv1.StatefulSetSpec) *appsv1.Deployment {
 	spec = *spec.DeepCopy()

@@ -3,6 +3,7 @@ package component
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"quintet.dev/services/ytsaurus/internal/cypress"
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
 
@@ -49,9 +50,11 @@ type Setup struct {
 	Condition     string
 	After         []string
 	HealthyBundle bool
-	Calls         interface{ Digest() string }
+	Calls         cypress.Setup
 	// Secret names the component's Secret whose token the calls register, if they do.
 	Secret string
+	// Inherited is for what the masters' first run does too: in a cluster that is past that, only a change needs the calls.
+	Inherited bool
 }
 
 // Needs implements [Task].

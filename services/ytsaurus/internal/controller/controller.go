@@ -2,6 +2,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,6 +21,7 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/plan"
 	"quintet.dev/services/ytsaurus/internal/validate"
+	"quintet.dev/services/ytsaurus/internal/ytclient"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/manager"
@@ -28,7 +31,7 @@ import (
 
 // +kubebuilder:rbac:groups=cluster.ytsaurus.tech,resources=ytsaurus,verbs=get;list;watch
 // +kubebuilder:rbac:groups=cluster.ytsaurus.tech,resources=ytsaurus/status;ytsaurus/finalizers,verbs=update
-// +kubebuilder:rbac:groups=apps,resources=statefulsets;controllerrevisions,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=statefulsets;deployments;daemonsets;controllerrevisions,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=configmaps;services,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch
@@ -43,25 +46,70 @@ type Options struct {
 	Domain string
 	// Instance is this operator's name among several.
 	Instance string
+	// Proxy, if set, is dialled in place of every cluster's own HTTP proxies.
+	Proxy string
+	// Inputs is shared by the service's controllers.
+	Inputs *Inputs
 }
 
-// assigned reports whether a cluster is this operator's.
-func (o Options) assigned(yt *ytv1.Ytsaurus) bool { return yt.Labels[labelInstance] == o.Instance }
+// Assigned reports whether a resource is this operator's.
+func (o Options) Assigned(object client.Object) bool {
+	return object.GetLabels()[labelInstance] == o.Instance
+}
 
 type reconciler struct {
 	*manager.Manager
 	options Options
+	caller  *caller
 }
 
 // Setup adds the controller to the manager.
 func Setup(m *manager.Manager, options Options) error {
+	r := &reconciler{m, options, &caller{}}
 	// Changes of status count too: conditions are the record that each next move starts from.
 	return m.NewController("ytsaurus").
 		For(&ytv1.Ytsaurus{}).
-		Owns(&appsv1.StatefulSet{}).Owns(&appsv1.ControllerRevision{}).Owns(&batchv1.Job{}).
+		Owns(&appsv1.StatefulSet{}).Owns(&appsv1.Deployment{}).Owns(&appsv1.DaemonSet{}).
+		Owns(&appsv1.ControllerRevision{}).Owns(&batchv1.Job{}).
 		Owns(&corev1.ConfigMap{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(clusterOfPod)).
-		Complete(manager.Reconciler(m, &reconciler{m, options}))
+		WatchesRawSource(options.Inputs.ConfigMapEvents(r.naming(func(spec *ytv1.YtsaurusSpec) string { return nameOf(spec.ConfigOverrides) }))).
+		WatchesRawSource(options.Inputs.events("Secret", r.naming(func(spec *ytv1.YtsaurusSpec) string { return nameOf(spec.AdminCredentials) }))).
+		WatchesRawSource(r.caller).
+		Complete(r.withCalls(manager.Reconciler(m, r)))
+}
+
+// naming finds the clusters whose spec names an object.
+func (r *reconciler) naming(name func(*ytv1.YtsaurusSpec) string) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) []reconcile.Request {
+		var clusters ytv1.YtsaurusList
+		if err := r.GetClient().List(ctx, &clusters, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+			log.FromContext(ctx).Error(err, "Looking for the clusters that name an object", "object", client.ObjectKeyFromObject(object))
+		}
+		var requests []reconcile.Request
+		for i := range clusters.Items {
+			if yt := &clusters.Items[i]; name(&yt.Spec) == object.GetName() {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(yt)})
+			}
+		}
+		return requests
+	}
+}
+
+// withCalls stops the calls to a cluster that has gone, or that we are told to leave alone.
+func (r *reconciler) withCalls(pass reconcile.Reconciler) reconcile.Reconciler {
+	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+		yt := &ytv1.Ytsaurus{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name}}
+		if err := r.GetClient().Get(ctx, request.NamespacedName, yt); err != nil || !r.manages(yt) || scope.Paused(yt) {
+			r.caller.want(yt, nil, nil)
+		}
+		return pass.Reconcile(ctx, request)
+	})
+}
+
+// manages is false for a deleted cluster too: the garbage collector does all that deleting takes, and leaves the claims.
+func (r *reconciler) manages(yt *ytv1.Ytsaurus) bool {
+	return yt.DeletionTimestamp == nil && r.options.Assigned(yt) && ptr.Deref(yt.Spec.IsManaged, true)
 }
 
 func clusterOfPod(_ context.Context, pod client.Object) []reconcile.Request {
@@ -69,8 +117,7 @@ func clusterOfPod(_ context.Context, pod client.Object) []reconcile.Request {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcile.Result, error) {
-	// The garbage collector does all that deleting takes, and leaves the claims.
-	if yt.DeletionTimestamp != nil || !r.options.assigned(yt) || yt.Spec.IsManaged != nil && !*yt.Spec.IsManaged {
+	if !r.manages(yt) {
 		return reconcile.Result{}, nil
 	}
 	if err := validate.OperatorVersion(yt); err != nil {
@@ -91,13 +138,15 @@ func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcil
 
 	var failures []error
 	for _, step := range next.Steps {
-		if err := r.apply(ctx, yt, step); err != nil {
+		if err := Apply(ctx, r.Manager, yt, step); err != nil {
 			failures = append(failures, err)
 			continue
 		}
 		s.SetConditions(step.Conditions...)
 		s.RemoveConditions(step.Forget...)
 	}
+	// After the writes, so that a patch is on record before it is applied.
+	r.caller.want(yt, next.Calls, ytclient.New(cmp.Or(r.options.Proxy, r.cluster(yt).ProxyAddress()), next.Token))
 	// A cluster does not settle on a pass whose writes failed.
 	if len(failures) == 0 || !plan.Settled(next.State) {
 		setState(s, yt, next)
@@ -105,12 +154,23 @@ func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcil
 	return s.Report(ctx, errors.Join(append(failures, next.Blocker)...))
 }
 
+func (r *reconciler) cluster(yt *ytv1.Ytsaurus) layout.Cluster {
+	return layout.Cluster{Ytsaurus: yt, Domain: r.options.Domain}
+}
+
 func (r *reconciler) plan(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (plan.Plan, error) {
-	seen, err := observe(ctx, reader, yt)
+	seen, err := Observe(ctx, reader, yt)
+	if name := nameOf(yt.Spec.ConfigOverrides); name != "" && err == nil {
+		seen.Overrides, err = r.options.Inputs.ConfigMap(ctx, yt.Namespace, name)
+	}
+	if name := nameOf(yt.Spec.AdminCredentials); name != "" && err == nil {
+		seen.Admin, err = input[corev1.Secret](ctx, r.options.Inputs, "Secret", client.ObjectKey{Namespace: yt.Namespace, Name: name})
+	}
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.Cluster(layout.Cluster{Ytsaurus: yt, Domain: r.options.Domain}, seen)
+	seen.Outcomes = r.caller.outcomes(yt)
+	return plan.Cluster(r.cluster(yt), seen)
 }
 
 var errOutdated = errors.New("the Ytsaurus has changed or gone since it was cached")
@@ -132,14 +192,15 @@ func (r *reconciler) planLive(ctx context.Context, yt *ytv1.Ytsaurus) (plan.Plan
 	return next, nil
 }
 
-func (r *reconciler) apply(ctx context.Context, yt *ytv1.Ytsaurus, step plan.Step) error {
+// Apply does the writes of a step, for the resource that owns its objects.
+func Apply(ctx context.Context, m *manager.Manager, parent client.Object, step plan.Step) error {
 	for _, object := range step.Delete {
 		// A Job stays until its pods are gone, so that two runs never overlap.
 		policy := metav1.DeletePropagationBackground
 		if _, isJob := object.(*batchv1.Job); isJob {
 			policy = metav1.DeletePropagationForeground
 		}
-		err := r.GetClient().Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(policy))
+		err := m.GetClient().Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}, client.PropagationPolicy(policy))
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting %s: %w", object.GetName(), err)
 		}
@@ -147,7 +208,7 @@ func (r *reconciler) apply(ctx context.Context, yt *ytv1.Ytsaurus, step plan.Ste
 	}
 	// One at a time, since each may rely on those before it.
 	for _, object := range step.Apply {
-		if _, err := r.Applier.Apply(ctx, apply.Set{Objects: []apply.Object{object}, Owns: owner.ControlledBy(yt)}); err != nil {
+		if _, err := m.Applier.Apply(ctx, apply.Set{Objects: []apply.Object{object}, Owns: owner.ControlledBy(parent)}); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,8 @@ import (
 func Cache() map[client.Object]cache.ByObject {
 	ours := cache.ByObject{Label: hasLabel(layout.LabelCluster)}
 	return map[client.Object]cache.ByObject{
-		&appsv1.StatefulSet{}: ours, &batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &corev1.Service{}: ours, &corev1.Secret{}: ours,
+		&appsv1.StatefulSet{}: ours, &appsv1.Deployment{}: ours, &appsv1.DaemonSet{}: ours,
+		&batchv1.Job{}: ours, &corev1.ConfigMap{}: ours, &corev1.Service{}: ours, &corev1.Secret{}: ours,
 		&appsv1.ControllerRevision{}: {Label: hasLabel(plan.LabelRecord)},
 		&corev1.Pod{}: {Label: ours.Label, Transform: func(object any) (any, error) {
 			if pod, ok := object.(*corev1.Pod); ok {
@@ -44,45 +45,64 @@ func hasLabel(key string) labels.Selector {
 	return labels.NewSelector().Add(*requirement)
 }
 
-func observe(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (plan.Observed, error) {
+// Observe returns the children of a cluster, a remote group or a release.
+func Observe(ctx context.Context, reader client.Reader, parent client.Object) (plan.Observed, error) {
 	var (
 		sets     appsv1.StatefulSetList
+		apps     appsv1.DeploymentList
+		heaters  appsv1.DaemonSetList
 		jobs     batchv1.JobList
 		files    corev1.ConfigMapList
 		services corev1.ServiceList
 		secrets  corev1.SecretList
 		pods     corev1.PodList
 	)
-	records, err := Records(ctx, reader, yt)
-	for _, list := range []client.ObjectList{&sets, &jobs, &files, &services, &secrets, &pods} {
+	records, err := Records(ctx, reader, parent)
+	for _, list := range []client.ObjectList{&sets, &apps, &heaters, &jobs, &files, &services, &secrets, &pods} {
 		if err == nil {
-			err = reader.List(ctx, list, client.InNamespace(yt.Namespace), client.HasLabels{layout.LabelCluster})
+			err = reader.List(ctx, list, client.InNamespace(parent.GetNamespace()), client.HasLabels{layout.LabelCluster})
 		}
 	}
 	if err != nil {
 		return plan.Observed{}, fmt.Errorf("listing the cluster's objects: %w", err)
 	}
 	return plan.Observed{
-		Records: records, StatefulSets: children(yt, sets.Items), Jobs: children(yt, jobs.Items),
-		ConfigMaps: children(yt, files.Items), Services: children(yt, services.Items), Secrets: children(yt, secrets.Items),
+		Records: records, StatefulSets: children(parent, sets.Items), Jobs: children(parent, jobs.Items),
+		Deployments: children(parent, apps.Items), DaemonSets: children(parent, heaters.Items),
+		ConfigMaps: children(parent, files.Items), Services: children(parent, services.Items), Secrets: children(parent, secrets.Items),
 		Pods: pods.Items, Now: time.Now(), NewToken: newToken,
 	}, nil
 }
 
 // Records returns the records of what a cluster's groups were started with.
-func Records(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (map[string]*appsv1.ControllerRevision, error) {
+func Records(ctx context.Context, reader client.Reader, parent client.Object) (map[string]*appsv1.ControllerRevision, error) {
 	var list appsv1.ControllerRevisionList
-	err := reader.List(ctx, &list, client.InNamespace(yt.Namespace), client.HasLabels{plan.LabelRecord})
-	return children(yt, list.Items), err
+	err := reader.List(ctx, &list, client.InNamespace(parent.GetNamespace()), client.HasLabels{plan.LabelRecord})
+	return children(parent, list.Items), err
+}
+
+// Overrides reads a cluster's configOverrides with no cache. It returns nil if there are none.
+func Overrides(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (*corev1.ConfigMap, error) {
+	if name := nameOf(yt.Spec.ConfigOverrides); name != "" {
+		return fetch[corev1.ConfigMap](ctx, reader, "ConfigMap", client.ObjectKey{Namespace: yt.Namespace, Name: name})
+	}
+	return nil, nil
+}
+
+func nameOf(reference *corev1.LocalObjectReference) string {
+	if reference == nil {
+		return ""
+	}
+	return reference.Name
 }
 
 func children[T any, P interface {
 	*T
 	client.Object
-}](yt *ytv1.Ytsaurus, items []T) map[string]P {
+}](parent client.Object, items []T) map[string]P {
 	byName := map[string]P{}
 	for i := range items {
-		if item := P(&items[i]); metav1.IsControlledBy(item, yt) {
+		if item := P(&items[i]); metav1.IsControlledBy(item, parent) {
 			byName[item.GetName()] = item
 		}
 	}

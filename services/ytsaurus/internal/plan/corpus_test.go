@@ -21,46 +21,85 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/script"
 	"quintet.dev/services/ytsaurus/internal/unbuilt"
+	"quintet.dev/shared/condition"
 )
 
-func TestCorpusObjects(t *testing.T) {
+// eachCase runs a test on each cluster of the corpus. Remote groups and releases are checked in their own packages.
+func eachCase(t *testing.T, test func(*testing.T, fixture.Case)) {
 	for _, file := range fixture.Corpus(t, "expected/*/Ytsaurus.yaml") {
 		folder := filepath.Dir(file)
-		t.Run(filepath.Base(folder), func(t *testing.T) {
-			g := NewWithT(t)
-			yt := fixture.Read[ytv1.Ytsaurus](t, file)
-			objects, err := Objects(layout.Cluster{Ytsaurus: yt, Domain: layout.DefaultDomain})
-			g.Expect(err).NotTo(HaveOccurred())
-
-			var names []string
-			for _, ours := range objects {
-				name := filepath.Join(folder, reflect.TypeOf(ours).Elem().Name()+"_"+ours.GetName()+".yaml")
-				names = append(names, name)
-				golden := readLike(t, ours, name)
-				dropUnbuilt(yt, golden, ours)
-				if diff := cmp.Diff(censor(golden), censor(ours), cmpopts.EquateEmpty()); diff != "" {
-					t.Errorf("%s (-golden +ours):\n%s", filepath.Base(name), diff)
-				}
-			}
-			if filepath.Base(folder) == "minimal" {
-				g.Expect(filepath.Glob(filepath.Join(folder, "*_*.yaml"))).To(ConsistOf(names))
-			}
-		})
+		t.Run(filepath.Base(folder), func(t *testing.T) { test(t, fixture.ReadCase(t, folder)) })
 	}
 }
 
-func readLike(t *testing.T, example client.Object, file string) client.Object {
-	switch example.(type) {
-	case *appsv1.StatefulSet:
-		return fixture.Read[appsv1.StatefulSet](t, file)
-	case *batchv1.Job:
-		return fixture.Read[batchv1.Job](t, file)
-	case *corev1.Service:
-		return fixture.Read[corev1.Service](t, file)
-	case *corev1.Secret:
-		return fixture.Read[corev1.Secret](t, file)
+func byName(objects []client.Object) map[string]client.Object {
+	named := map[string]client.Object{}
+	for _, object := range objects {
+		named[reflect.TypeOf(object).Elem().Name()+" "+object.GetName()] = object
 	}
-	return fixture.Read[corev1.ConfigMap](t, file)
+	return named
+}
+
+func TestCorpusObjects(t *testing.T) {
+	eachCase(t, func(t *testing.T, c fixture.Case) {
+		g := NewWithT(t)
+		objects, err := Render(layout.Cluster{Ytsaurus: c.Cluster, Domain: layout.DefaultDomain}, c.Overrides)
+		g.Expect(err).NotTo(HaveOccurred())
+		ours, golden := byName(objects), byName(c.Children)
+		g.Expect(ours).To(HaveLen(len(objects)))
+		g.Expect(slices.Collect(maps.Keys(ours))).To(ConsistOf(slices.Collect(maps.Keys(golden))))
+		for name := range golden {
+			if diff := cmp.Diff(censor(golden[name]), censor(ours[name]), cmpopts.EquateEmpty()); diff != "" {
+				t.Errorf("%s (-golden +ours):\n%s", name, diff)
+			}
+		}
+	})
+}
+
+func TestCorpusIsAdopted(t *testing.T) {
+	eachCase(t, func(t *testing.T, c fixture.Case) {
+		w := newWorld(t, c.Cluster)
+		w.domain, w.Overrides = layout.DefaultDomain, c.Overrides
+		for _, object := range c.Children {
+			w.add(object.DeepCopyObject().(client.Object))
+		}
+		if len(unbuilt.Holding(c.Cluster)) > 0 {
+			_, err := w.plan()
+			w.Expect(err).To(MatchError(ContainSubstring("nothing is made or changed")))
+			return
+		}
+		w.Expect(w.settle()).To(BeEmpty(), "nothing is started, restarted, run or deleted")
+		w.Expect(w.last.Blocker).NotTo(HaveOccurred())
+		w.Expect(w.yt.Status.State).To(Equal(ytv1.ClusterStateRunning))
+		w.Expect(w.reason("PodTemplatesIntact")).To(Equal("AsWritten"))
+		w.Expect(w.Records).To(HaveLen(len(w.StatefulSets) + len(w.Deployments)))
+		now := byName(w.objects())
+		for name, before := range byName(c.Children) {
+			w.Expect(cmp.Diff(substance(before), substance(now[name]))).To(BeEmpty(), name)
+		}
+		for _, theirs := range fixture.Read[ytv1.Ytsaurus](t, c.File).Status.Conditions {
+			w.Expect(condition.Get(w.yt, theirs.Type)).To(And(HaveField("Status", theirs.Status), HaveField("Reason", theirs.Reason)), theirs.Type)
+		}
+	})
+}
+
+// substance is what adoption must not change.
+func substance(object client.Object) any {
+	switch o := object.(type) {
+	case *appsv1.StatefulSet:
+		return o.Spec
+	case *appsv1.Deployment:
+		return o.Spec
+	case *appsv1.DaemonSet:
+		return o.Spec
+	case *batchv1.Job:
+		return o.Spec
+	case *corev1.Service:
+		return o.Spec
+	case *corev1.Secret:
+		return o.Data
+	}
+	return object.(*corev1.ConfigMap).Data
 }
 
 // censor blanks what the goldens censor, what the API server fills in, and our own additions.
@@ -72,17 +111,20 @@ func censor(object client.Object) client.Object {
 	censorHashes(object.GetAnnotations())
 	switch o := object.(type) {
 	case *appsv1.StatefulSet:
-		censorHashes(o.Spec.Template.Annotations)
-		for _, container := range o.Spec.Template.Spec.InitContainers {
-			container.Command[2] = ""
-		}
+		o.Status = appsv1.StatefulSetStatus{}
+		censorPod(&o.Spec.Template)
+	case *appsv1.Deployment:
+		o.Status = appsv1.DeploymentStatus{}
+		censorPod(&o.Spec.Template)
+	case *appsv1.DaemonSet:
+		o.Status = appsv1.DaemonSetStatus{}
 	case *batchv1.Job:
 		o.Status = batchv1.JobStatus{}
-		container := &o.Spec.Template.Spec.Containers[0]
-		container.Command[2] = ""
+		censorPod(&o.Spec.Template)
 		// Our jobs read secrets in the pod.
+		container := &o.Spec.Template.Spec.Containers[0]
 		container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool {
-			return slices.Contains([]string{script.EnvLogin, script.EnvToken, script.EnvPassword}, v.Name)
+			return slices.Contains([]string{script.EnvLogin, script.EnvToken, script.EnvSecondToken, script.EnvPassword}, v.Name)
 		})
 	case *corev1.ConfigMap:
 		for key := range o.Data {
@@ -91,9 +133,24 @@ func censor(object client.Object) client.Object {
 			}
 		}
 	case *corev1.Secret:
-		o.StringData = nil
+		o.Data = nil
 	}
 	return object
+}
+
+func censorPod(template *corev1.PodTemplateSpec) {
+	censorHashes(template.Annotations)
+	censorScript := func(command []string) {
+		if len(command) == 3 && strings.HasSuffix(command[0], "sh") {
+			command[2] = ""
+		}
+	}
+	for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
+		censorScript(container.Command)
+		if hooks := container.Lifecycle; hooks != nil && hooks.PostStart != nil && hooks.PostStart.Exec != nil {
+			censorScript(hooks.PostStart.Exec.Command)
+		}
+	}
 }
 
 func censorHashes(annotations map[string]string) {
@@ -101,41 +158,6 @@ func censorHashes(annotations map[string]string) {
 	for key := range annotations {
 		if strings.HasSuffix(key, "-hash") {
 			annotations[key] = ""
-		}
-	}
-}
-
-// dropUnbuilt takes out of a golden object what comes of fields that are not built.
-func dropUnbuilt(yt *ytv1.Ytsaurus, golden, ours client.Object) {
-	if annotations := golden.GetAnnotations(); yt.Spec.ConfigOverrides != nil {
-		delete(annotations, "ytsaurus.tech/config-overrides-version")
-		if annotations["kubernetes.io/description"] != "" {
-			annotations["kubernetes.io/description"] = ""
-		}
-	}
-	switch golden := golden.(type) {
-	case *corev1.ConfigMap:
-		if data := ours.(*corev1.ConfigMap).Data; data["cypress-patch.yson"] != "" && (len(unbuilt.Components(yt)) > 0 || len(yt.Spec.UpdatePlan) > 0) {
-			if yt.Spec.YQLAgents != nil {
-				delete(data, "cypress-patch.yson")
-			}
-			maps.DeleteFunc(golden.Data, func(key, _ string) bool { return data[key] == "" })
-		}
-	case *appsv1.StatefulSet:
-		if yt.Spec.ClusterMaintenance != nil {
-			golden.Spec.Replicas = ours.(*appsv1.StatefulSet).Spec.Replicas
-		}
-		sidecars := []string{"timbertruck", "timbertruck-config", "hydra-persistence-uploader", "shared-binaries"}
-		pod := &golden.Spec.Template.Spec
-		pod.Containers = slices.DeleteFunc(pod.Containers, func(c corev1.Container) bool { return slices.Contains(sidecars, c.Name) })
-		pod.Volumes = slices.DeleteFunc(pod.Volumes, func(v corev1.Volume) bool { return slices.Contains(sidecars, v.Name) })
-		if yt.Spec.PrimaryMasters.HydraPersistenceUploader != nil {
-			pod.Containers[0].Lifecycle = nil
-		}
-		for _, containers := range [][]corev1.Container{pod.Containers, pod.InitContainers} {
-			for i, c := range containers {
-				containers[i].VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return slices.Contains(sidecars, m.Name) })
-			}
 		}
 	}
 }

@@ -203,8 +203,20 @@ func TestAFailedJobSaysWhyAndRunsAgainLater(t *testing.T) {
 	w.Expect(w.last.Blocker).To(MatchError(HaveSuffix("failed (BackoffLimitExceeded) and will run again; its pod failed in container c with code 1: no quorum")))
 	w.Expect(w.last.RetryAfter).To(Equal(time.Minute))
 	w.Expect(w.settle()).To(BeEmpty())
+	w.Expect(w.last.Blocker).To(MatchError(HaveSuffix("no quorum")), "the message outlives the pod")
 	w.Now = w.Now.Add(time.Minute)
 	w.Expect(w.settle()).To(ConsistOf("run CellsInitialization"))
+
+	t.Log("the next failure waits twice as long, and a success forgets both")
+	w.Jobs[masterJob].Status = job.Status
+	w.Expect(w.settle()).To(BeEmpty())
+	w.Expect(w.last.RetryAfter).To(Equal(time.Minute))
+	w.Now = w.Now.Add(time.Minute)
+	clear(w.stuck)
+	w.Jobs[masterJob].Status = job.Status
+	w.pass()
+	w.Expect(w.settle()).To(HaveExactElements(firstRun[1:]))
+	w.Expect(w.Jobs[masterJob].Annotations).NotTo(HaveKey(annotationFailures))
 }
 
 func TestWhatStopsAllWork(t *testing.T) {
@@ -214,9 +226,6 @@ func TestWhatStopsAllWork(t *testing.T) {
 		"ms would become ms-yt":                  func(w *world) { w.yt.Spec.UseShortNames = new(false) },
 		"left the cluster in state Updating":     func(w *world) { w.yt.Status.State = ytv1.ClusterStateUpdating },
 		"is not a record":                        func(w *world) { w.Records["yt-master-applied"].Data.Raw = []byte(`{"statefulSet":"ms"}`) },
-		"gave StatefulSet ms another config": func(w *world) {
-			w.StatefulSets["ms"].Spec.Template.Annotations[component.AnnotationConfigHash] = "theirs"
-		},
 	} {
 		w := running(t)
 		edit(w)

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
@@ -26,18 +27,24 @@ func podsOf(g layout.Group, all []corev1.Pod) []corev1.Pod {
 	return pods
 }
 
-// health goes by the server's own container, so that a sick sidecar does not stop a cluster.
+// health goes by every container but, for masters, by the server's alone: a sick sidecar must not stop a cluster.
 func (s *server) health(pod corev1.Pod) (running, ready bool) {
 	for _, container := range pod.Status.ContainerStatuses {
-		if container.Name == component.ServerContainer {
-			running = container.State.Running != nil && container.Started != nil && *container.Started
-			return running, running && container.Ready
+		if s.Kind.Type == ytv1.ComponentMaster && container.Name != component.ServerContainer {
+			continue
 		}
+		if container.State.Running == nil || container.Started == nil || !*container.Started {
+			return false, false
+		}
+		running, ready = true, container.Ready && (ready || !running)
 	}
-	return false, false
+	return running, ready
 }
 
 func (s *server) judgePods() verdict {
+	if d := s.Server.Deployment; d != nil && d.Unwatched {
+		return verdict{status: statusReady, message: s.workloadTitle() + " is made"}
+	}
 	var present, running, ready int32
 	trouble := ""
 	for _, pod := range s.pods {
@@ -62,7 +69,7 @@ func (s *server) judgePods() verdict {
 	case present > wanted:
 		return verdict{status: statusBlocked, message: fmt.Sprintf("it has %d pods, and is being scaled down to %d", present, wanted)}
 	case running < need:
-		return verdict{status: statusBlocked, message: counts + cmp.Or(trouble, "; see the events of StatefulSet "+s.applied.StatefulSet)}
+		return verdict{status: statusBlocked, message: counts + cmp.Or(trouble, "; see the events of "+s.workloadTitle())}
 	case ready < need:
 		return verdict{status: statusStarted, message: counts + trouble}
 	}
@@ -89,10 +96,10 @@ func podTrouble(pod corev1.Pod) string {
 	return ""
 }
 
-// edited reports whether the live pod template has lost or changed something that we wrote.
+// holds reports whether a live pod template has all that another has, unchanged.
 // What was added to it may be the API server's defaults, so that does not count.
-func (s *server) edited() bool {
-	return s.live != nil && !contains(asJSON(s.live.Spec.Template), asJSON(s.applied.Workload.Template))
+func holds(live, template corev1.PodTemplateSpec) bool {
+	return contains(asJSON(live), asJSON(template))
 }
 
 func asJSON(template corev1.PodTemplateSpec) any {

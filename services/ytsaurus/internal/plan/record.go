@@ -10,10 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"quintet.dev/services/ytsaurus/internal/component"
-	"quintet.dev/services/ytsaurus/internal/config"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/yson"
 	"quintet.dev/shared/apply"
@@ -21,7 +19,7 @@ import (
 )
 
 const (
-	// AnnotationTemplateHash is on each StatefulSet: the hash of its pod and claim templates as we rendered them.
+	// AnnotationTemplateHash is on each group's workload: the hash of its pod and claim templates as we rendered them.
 	AnnotationTemplateHash = "quintet.dev/template-hash"
 	// LabelRecord marks our ControllerRevisions. Its value is the cluster's name.
 	LabelRecord = "quintet.dev/ytsaurus"
@@ -34,49 +32,96 @@ const (
 // record is what a group of servers was started with. Repair restores that, never the
 // spec, which may since have changed in ways that only an update may roll out.
 //
-// It is stored as JSON in a ControllerRevision, whose data cannot be edited.
+// It is stored as JSON in a ControllerRevision, whose data cannot be edited. To replace
+// one is to store the next revision: the highest counts, and the others are then pruned.
 type record struct {
-	Title        string                 `json:"title"`
-	Stateless    bool                   `json:"stateless,omitempty"`
-	StatefulSet  string                 `json:"statefulSet"`
+	Title     string `json:"title"`
+	Stateless bool   `json:"stateless,omitempty"`
+	// Name is the StatefulSet's or the Deployment's.
+	Name         string                 `json:"statefulSet"`
 	Workload     appsv1.StatefulSetSpec `json:"workload"`
 	TemplateHash string                 `json:"templateHash"`
 	ConfigMap    string                 `json:"configMap"`
 	Config       map[string]string      `json:"config"`
+	// MoreConfig has the data of the other ConfigMaps that are read only at the start.
+	MoreConfig       map[string]map[string]string `json:"moreConfig,omitempty"`
+	OverridesVersion string                       `json:"overridesVersion,omitempty"`
 	// Ports are the ports that these pods serve, by Service. They have no node ports.
 	Ports   map[string][]corev1.ServicePort `json:"ports"`
 	Patches string                          `json:"patches"`
-}
+	// Drifted is set if the template was already behind the spec when it was adopted.
+	Drifted bool `json:"drifted,omitempty"`
+	// Serial counts the group's records before this one.
+	Serial int64 `json:"serial,omitempty"`
 
-func recordName(g layout.Group) string { return g.Stem() + "-applied" }
+	// stored is nil until this revision has been written.
+	stored *appsv1.ControllerRevision
+}
 
 func configHash(spec appsv1.StatefulSetSpec) string {
 	return spec.Template.Annotations[component.AnnotationConfigHash]
 }
 
-// render returns what a group would be started with now.
-func render(part component.Component) (record, error) {
-	workload, err := part.Workload()
-	if err != nil {
-		return record{}, invalidSpec(err, 0)
+func templateHash(spec appsv1.StatefulSetSpec) string {
+	template := spec.Template.DeepCopy()
+	delete(template.Annotations, component.AnnotationConfigHash)
+	return hashVersion + component.Hash(template, spec.VolumeClaimTemplates)[:32]
+}
+
+// configMaps returns the data of all the record's ConfigMaps, by name.
+func (r record) configMaps() map[string]map[string]string {
+	all := map[string]map[string]string{r.ConfigMap: r.Config}
+	maps.Copy(all, r.MoreConfig)
+	return all
+}
+
+func (r *record) setConfig(name string, data map[string]string) {
+	if name == r.ConfigMap {
+		r.Config = data
+		return
 	}
-	data, err := part.ConfigMaps()[0].Data(nil)
+	// A copy, since records are passed by value.
+	more := map[string]map[string]string{}
+	maps.Copy(more, r.MoreConfig)
+	more[name] = data
+	r.MoreConfig = more
+}
+
+// render sets what a group would be started with now. A malformed override is left out, and noted.
+func (p *planner) render(s *server) error {
+	workload, err := s.Workload()
 	if err != nil {
-		return record{}, invalidSpec(err, 0)
+		return invalidSpec(err, 0)
 	}
 	r := record{
-		Title: part.Title(), Stateless: part.Server.Stateless,
-		StatefulSet: part.StatefulSet(), Workload: workload,
-		TemplateHash: hashVersion + component.Hash(workload.Template, workload.VolumeClaimTemplates)[:32],
-		ConfigMap:    component.ConfigMapName(part.Group), Config: data,
-		Ports:   map[string][]corev1.ServicePort{},
-		Patches: yson.Marshal(part.Patches),
+		Title: s.Title(), Stateless: s.Server.Stateless,
+		Name: s.WorkloadName(), Workload: workload, TemplateHash: templateHash(workload),
+		ConfigMap: component.ConfigMapName(s.Group), OverridesVersion: p.overridesVersion(),
+		Ports: map[string][]corev1.ServicePort{},
+	}
+	for _, files := range s.ConfigMaps() {
+		data, err := files.Data(p.overrides())
+		if err != nil {
+			s.badOverride = p.badOverride(err)
+			if data, err = files.Data(nil); err != nil {
+				return invalidSpec(err, 0)
+			}
+		}
+		if files.Live {
+			s.liveConfig = append(s.liveConfig, withVersion(component.ConfigMap(s.Group, files.Name, data), r.OverridesVersion))
+		} else {
+			r.setConfig(files.Name, data)
+		}
+	}
+	if r.Patches, err = p.wantedPatches(s.Component); err != nil {
+		s.badOverride = err
 	}
 	r.Workload.Template.Annotations[component.AnnotationConfigHash] = component.Hash(r.Config)
-	for _, service := range part.Services() {
+	for _, service := range s.Services() {
 		r.Ports[service.Name] = servedPorts(service)
 	}
-	return r, nil
+	s.wanted = r
+	return nil
 }
 
 func servedPorts(service *corev1.Service) []corev1.ServicePort {
@@ -88,51 +133,42 @@ func servedPorts(service *corev1.Service) []corev1.ServicePort {
 	return ports
 }
 
-// recovered returns the record of a running group that has lost its own.
-func (p *planner) recovered(wanted record, set *appsv1.StatefulSet) record {
-	r := wanted
-	r.TemplateHash = set.Annotations[AnnotationTemplateHash]
-	if r.TemplateHash == wanted.TemplateHash && configHash(set.Spec) == configHash(wanted.Workload) {
-		return r
-	}
-	r.Workload = *set.Spec.DeepCopy()
-	// Never empty, even if someone has removed every annotation.
-	r.Workload.Template.Annotations = layout.Merge(map[string]string{component.AnnotationConfigHash: ""}, set.Spec.Template.Annotations)
-	delete(r.Workload.Template.Annotations, component.AnnotationPhase)
-	if live := p.seen.ConfigMaps[r.ConfigMap]; live != nil {
-		r.Config = live.Data
-	}
-	r.Ports = maps.Clone(r.Ports)
-	for name := range r.Ports {
-		if live := p.seen.Services[name]; live != nil {
-			r.Ports[name] = servedPorts(live)
-		}
-	}
-	return r
+func (r record) sameTemplate(wanted record) bool {
+	return !strings.HasPrefix(r.TemplateHash, hashVersion) || r.TemplateHash == wanted.TemplateHash
 }
 
-// differences names what of r is not as wanted. It has no values, since configs may hold secrets.
-func (r record) differences(wanted record) []string {
+// changedFiles names the files of r that are not as wanted. It has no values, since configs may hold secrets.
+func (r record) changedFiles(wanted record) []string {
 	var found []string
-	if strings.HasPrefix(r.TemplateHash, hashVersion) && r.TemplateHash != wanted.TemplateHash {
-		found = append(found, "pod template")
-	}
-	for _, file := range slices.Sorted(maps.Keys(wanted.Config)) {
-		if !yson.Same(r.Config[file], wanted.Config[file]) {
-			found = append(found, file)
+	have := r.configMaps()
+	for name, data := range wanted.configMaps() {
+		for file, text := range data {
+			if !yson.Same(have[name][file], text) {
+				found = append(found, file)
+			}
 		}
 	}
+	slices.Sort(found)
 	return found
 }
 
+// after returns the record as the revision that replaces old.
+func (r record) after(old record) record {
+	r.Serial, r.stored = old.Serial+1, nil
+	return r
+}
+
+// readRecords returns each group's latest record, by title.
 func readRecords(revisions map[string]*appsv1.ControllerRevision) (map[string]record, error) {
 	records := map[string]record{}
 	for _, name := range slices.Sorted(maps.Keys(revisions)) {
-		var r record
-		if err := json.Unmarshal(revisions[name].Data.Raw, &r); err != nil || r.StatefulSet == "" || len(r.Workload.Template.Spec.Containers) == 0 || r.Workload.Template.Annotations == nil {
+		r := record{stored: revisions[name]}
+		if err := json.Unmarshal(r.stored.Data.Raw, &r); err != nil || r.Name == "" || len(r.Workload.Template.Spec.Containers) == 0 || r.Workload.Template.Annotations == nil {
 			return nil, condition.Invalid("BadRecord", "ControllerRevision %s is not a record of a group; delete it, and it is made again", name)
 		}
-		records[name] = r
+		if other, ok := records[r.Title]; !ok || r.Serial > other.Serial {
+			records[r.Title] = r
+		}
 	}
 	return records, nil
 }
@@ -142,104 +178,12 @@ func (r record) object(g layout.Group) apply.Object {
 	if err != nil {
 		panic(fmt.Sprintf("encoding the record of %s: %v", r.Title, err)) // API types always encode
 	}
-	revision := &appsv1.ControllerRevision{ObjectMeta: component.Meta(g, recordName(g)), Revision: 1, Data: runtime.RawExtension{Raw: data}}
+	name := g.Stem() + "-applied"
+	if r.Serial > 0 {
+		name = fmt.Sprintf("%s-%d", name, r.Serial+1)
+	}
+	revision := &appsv1.ControllerRevision{ObjectMeta: component.Meta(g, name), Revision: r.Serial + 1, Data: runtime.RawExtension{Raw: data}}
 	// With the group's labels, its StatefulSet would take this for one of its own revisions.
 	revision.Labels, revision.Annotations = map[string]string{LabelRecord: g.Cluster.Name}, nil
 	return apply.Object{Object: revision, Keep: []string{"data"}}
-}
-
-// Outdated returns the short names of the started groups that need an update to match the spec.
-func Outdated(c layout.Cluster, revisions map[string]*appsv1.ControllerRevision) ([]string, error) {
-	records, err := readRecords(revisions)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, part := range component.All(c) {
-		started, ok := records[recordName(part.Group)]
-		if !ok {
-			continue
-		}
-		wanted, err := render(part)
-		if err != nil {
-			return nil, err
-		}
-		if len(started.differences(wanted)) > 0 {
-			names = append(names, part.ShortName())
-		}
-	}
-	return names, nil
-}
-
-// prune deletes the groups that left the spec, unless they may hold data. It goes by
-// records, not by labels, so that no edit of a label can have a group deleted.
-func (p *planner) prune(records map[string]record) {
-	for _, name := range slices.Sorted(maps.Keys(records)) {
-		r := records[name]
-		if p.servers[r.Title] != nil {
-			continue
-		}
-		if !r.Stateless && ptr.Deref(r.Workload.Replicas, 0) > 0 {
-			p.Blocker = condition.Invalid("GroupRemoved", "%s left the spec but may hold data, so it keeps running; put it back", r.Title)
-			continue
-		}
-		var step Step
-		if set := p.seen.StatefulSets[r.StatefulSet]; set != nil {
-			step.Delete = append(step.Delete, set)
-		}
-		if files := p.seen.ConfigMaps[r.ConfigMap]; files != nil {
-			step.Delete = append(step.Delete, files)
-		}
-		for _, service := range slices.Sorted(maps.Keys(r.Ports)) {
-			if live := p.seen.Services[service]; live != nil {
-				step.Delete = append(step.Delete, live)
-			}
-		}
-		// Last, so that a pass that stops midway is finished by the next.
-		step.Delete = append(step.Delete, p.seen.Records[name])
-		p.Steps, p.Risky = append(p.Steps, step), true
-	}
-	p.Steps = append(p.Steps, Step{Forget: p.strayConditions(records)})
-}
-
-// strayConditions are those of groups that have neither a place in the spec nor a record:
-// pruned ones, and those that left before they started. Only the types of component that the
-// spec has are looked for, since other conditions may be someone else's.
-func (p *planner) strayConditions(records map[string]record) []string {
-	known := map[string]bool{}
-	for _, r := range records {
-		known[readyCondition(r.Title)] = true
-	}
-	for _, part := range p.components {
-		known[readyCondition(part.Title())] = true
-	}
-	var stray []string
-	for _, c := range p.cluster.Status.Conditions {
-		ofItsType := func(part component.Component) bool { return strings.HasPrefix(c.Type, string(part.Kind.Type)+"-") }
-		if !known[c.Type] && strings.HasSuffix(c.Type, condition.Ready) && slices.ContainsFunc(p.components, ofItsType) {
-			stray = append(stray, c.Type)
-		}
-	}
-	return stray
-}
-
-// patches returns the ConfigMap of Cypress patches, which are those of the servers that run.
-func (p *planner) patches() (*corev1.ConfigMap, error) {
-	data := map[string]string{}
-	var texts []string
-	for _, part := range p.components {
-		text := yson.Marshal(part.Patches)
-		if s := p.servers[part.Title()]; s != nil {
-			text = s.applied.Patches
-		}
-		data[part.Stem()+"-cypress-patch.yson"] = text
-		texts = append(texts, text)
-	}
-	whole, err := config.JoinPatches(texts...)
-	if err != nil {
-		return nil, fmt.Errorf("joining the recorded Cypress patches: %w", err)
-	}
-	data["cypress-patch.yson"] = whole
-	wanted := component.PatchRecord(p.cluster, data)
-	return carry(wanted, p.seen.ConfigMaps[wanted.Name]), nil
 }

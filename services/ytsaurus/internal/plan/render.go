@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/ytsaurus/internal/component"
@@ -11,44 +12,60 @@ import (
 	"quintet.dev/shared/apply"
 )
 
-// Objects returns what a new cluster consists of once it runs, in the order of its making.
+// Render returns what a new cluster consists of once it runs, given its overrides or nil.
 // The records are left out, and Secrets have no token.
-func Objects(c layout.Cluster) ([]client.Object, error) {
-	p := &planner{cluster: c, components: component.All(c), servers: map[string]*server{}}
+func Render(c layout.Cluster, overrides *corev1.ConfigMap) ([]client.Object, error) {
+	p, err := newPlanner(c, Observed{Overrides: overrides})
+	if err != nil {
+		return nil, err
+	}
+	var objects []client.Object
 	for _, part := range p.components {
-		if part.Server != nil {
-			s, err := p.newServer(part, nil)
+		if part.Heaters != nil {
+			heaters, err := p.wantedHeaters(part)
 			if err != nil {
 				return nil, err
 			}
-			p.servers[part.Title()] = s
+			for _, heater := range heaters {
+				objects = append(objects, heater)
+			}
 		}
-	}
-	target := p.servers[c.Primary().Title()].applied.target()
-
-	var objects []client.Object
-	for _, part := range p.components {
-		if part.Token {
-			secret := part.Secret(part.TokenSecrets()[0], nil)
+		for _, described := range part.TokenSecrets() {
+			secret := part.Secret(described, nil)
 			secret.Data = nil
 			objects = append(objects, secret)
 		}
 		if s := p.servers[part.Title()]; s != nil {
-			for _, object := range p.serverObjects(s, apply.Object{Object: s.statefulSet()}) {
+			if s.badOverride != nil {
+				return nil, s.badOverride
+			}
+			set, _ := s.workloadObject(part.Instances())
+			for _, object := range p.serverObjects(s, apply.Object{Object: set}) {
 				if _, isRecord := object.Object.(*appsv1.ControllerRevision); !isRecord {
 					objects = append(objects, object.Object)
 				}
 			}
 		}
-		for i, job := range part.Jobs() {
-			if !slices.ContainsFunc(part.Jobs()[i+1:], func(later component.Job) bool { return later.Name == job.Name }) {
+		jobs := part.Jobs()
+		for i, job := range jobs {
+			if !slices.ContainsFunc(jobs[i+1:], func(later component.Job) bool { return later.Name == job.Name }) {
+				target := p.target(part, job)
 				objects = append(objects, part.JobConfigMap(job, target), part.Job(job, target))
 			}
 		}
 	}
-	patches, err := p.patches()
+	patches, err := p.patchRecord()
 	if err != nil {
 		return nil, err
 	}
 	return append(objects, patches), nil
+}
+
+// Outdated returns the short names of the started groups that need an update to match the spec and its overrides.
+func Outdated(c layout.Cluster, revisions map[string]*appsv1.ControllerRevision, overrides *corev1.ConfigMap) ([]string, error) {
+	p, err := newPlanner(c, Observed{Records: revisions, Overrides: overrides})
+	if err != nil {
+		return nil, err
+	}
+	return p.serversWhere(func(s *server) bool { return len(s.outdated) > 0 }, (*server).ShortName), nil
 }

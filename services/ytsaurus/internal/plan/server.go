@@ -2,54 +2,108 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/ytsaurus/internal/component"
+	"quintet.dev/services/ytsaurus/internal/layout"
+	"quintet.dev/services/ytsaurus/internal/yson"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 )
 
 const templatePath = "spec.template"
 
-// keptFields of a StatefulSet are written when it is made. Rewriting the template would
+// keptFields of a workload are written when it is made. Rewriting the template would
 // restart the pods, masters with no snapshot; the others cannot change, or are an update's to set.
-var keptFields = []string{templatePath, "spec.volumeClaimTemplates", "spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.updateStrategy"}
+var keptFields = []string{templatePath, "spec.volumeClaimTemplates", "spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.updateStrategy", "spec.strategy"}
+
+// workload is a live StatefulSet or Deployment.
+type workload struct {
+	client.Object
+	spec appsv1.StatefulSetSpec
+}
 
 // server is a group of servers, as wanted and as found.
 type server struct {
 	component.Component
-	live *appsv1.StatefulSet
+	live *workload
 	pods []corev1.Pod
 	// applied is what the group runs with, or is about to.
-	applied record
-	// started is set once the group has had a StatefulSet.
+	wanted, applied record
+	// liveConfig follows the spec under running pods.
+	liveConfig []*corev1.ConfigMap
+	// badOverride is set if wanted lacks an override that is malformed.
+	badOverride error
+	// started is set once the group has had a workload.
 	started bool
 	// outdated names what of applied is behind the spec.
 	outdated []string
 }
 
-func (p *planner) newServer(part component.Component, records map[string]record) (*server, error) {
-	wanted, err := render(part)
-	if err != nil {
+func (p *planner) newServer(part component.Component) (*server, error) {
+	s := &server{Component: part, live: p.workload(part), pods: podsOf(part.Group, p.seen.Pods)}
+	if err := p.render(s); err != nil {
 		return nil, err
 	}
-	s := &server{Component: part, live: p.seen.StatefulSets[wanted.StatefulSet], pods: podsOf(part.Group, p.seen.Pods), applied: wanted}
-	if r, ok := records[recordName(part.Group)]; ok {
-		s.applied, s.started = r, true
-	} else if s.live != nil {
-		s.applied, s.started = p.recovered(wanted, s.live), true
+	r, recorded := p.records[part.Title()]
+	s.started = recorded || s.live != nil
+	switch {
+	case !s.started:
+		s.applied = s.wanted
+	case !recorded:
+		s.applied = p.adopted(s)
+	case p.rewritten(s, r):
+		s.applied = p.adopted(s).after(r)
+	default:
+		s.applied = r
 	}
-	if s.applied.StatefulSet != wanted.StatefulSet {
-		return nil, condition.Invalid("InvalidSpec",
-			"spec.useShortNames: StatefulSet %s would become %s, with new claims; change it back", s.applied.StatefulSet, wanted.StatefulSet)
+	if name := p.formerName(s); name != s.wanted.Name {
+		return nil, condition.Invalid("InvalidSpec", "spec.useShortNames: StatefulSet %s would become %s, with new claims; change it back", name, s.wanted.Name)
 	}
-	s.outdated = s.applied.differences(wanted)
+
+	if !s.applied.sameTemplate(s.wanted) {
+		s.outdated = append(s.outdated, "pod template")
+	}
+	if s.badOverride == nil {
+		s.outdated = append(s.outdated, s.applied.changedFiles(s.wanted)...)
+	}
+	if len(s.outdated) == 0 && s.replicas() != s.Spec.InstanceCount {
+		s.outdated = append(s.outdated, "instance count")
+	}
+	if p.initializing() && recorded && len(s.outdated) == 0 && s.badOverride == nil && !yson.Same(s.applied.Patches, s.wanted.Patches) {
+		// No patch has been applied yet, so a new one need not wait for an update.
+		s.applied = s.applied.after(r)
+		s.applied.Patches = s.wanted.Patches
+	}
 	return s, nil
+}
+
+func (p *planner) workload(part component.Component) *workload {
+	if part.Server.Deployment == nil {
+		if set := p.seen.StatefulSets[part.WorkloadName()]; set != nil {
+			return &workload{set, set.Spec}
+		}
+	} else if d := p.seen.Deployments[part.WorkloadName()]; d != nil {
+		return &workload{d, appsv1.StatefulSetSpec{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Template: d.Spec.Template}}
+	}
+	return nil
+}
+
+// formerName returns the name under which a group's pods run, even if it has no record yet.
+func (p *planner) formerName(s *server) string {
+	for _, name := range slices.Sorted(maps.Keys(p.seen.StatefulSets)) {
+		if !s.started && selectorOf(p.seen.StatefulSets[name]) == s.Selector()[layout.LabelSelector] {
+			return name
+		}
+	}
+	return s.applied.Name
 }
 
 func (s *server) replicas() int32 {
@@ -59,38 +113,49 @@ func (s *server) replicas() int32 {
 	return s.Spec.InstanceCount
 }
 
+// workloadTitle is for messages.
+func (s *server) workloadTitle() string {
+	if s.Server.Deployment != nil {
+		return "Deployment " + s.applied.Name
+	}
+	return "StatefulSet " + s.applied.Name
+}
+
 // server keeps a group's objects, and judges its pods.
 func (p *planner) server(s *server, step *Step) verdict {
-	stored := p.seen.Records[recordName(s.Group)]
-	// Deleting the StatefulSet of a group that never came up is how a user corrects, say, its image.
+	if s.badOverride != nil && !s.started {
+		return blocked("%v", s.badOverride)
+	}
+	// Deleting the workload of a group that never came up is how a user corrects, say, its image.
 	if s.live == nil && len(s.outdated) > 0 && p.initializing() && !p.everWorked(s) {
-		step.Delete, p.Risky = append(step.Delete, stored), true
+		p.discard(step, s.applied.stored)
 		return pending("it starts again with the new spec")
 	}
 
-	set := apply.Object{Object: s.statefulSet(), Keep: keptFields}
+	object, template := s.workloadObject(s.replicas())
+	set := apply.Object{Object: object, Keep: keptFields}
 	if s.live != nil {
 		// If it goes during this pass, only a risky plan may make it again.
-		set.IfVersion = s.live.ResourceVersion
+		set.IfVersion = s.live.GetResourceVersion()
 	}
 	restart := s.Server.RestartAfter != "" && p.initializing()
 	reached := condition.IsTrue(p.cluster, s.Server.RestartAfter)
-	switch template := &set.Object.(*appsv1.StatefulSet).Spec.Template; {
+	switch {
 	case restart && !reached && s.live == nil:
 		template.Annotations[component.AnnotationPhase] = component.CellsInitialization
-	case restart && reached && s.live != nil && s.live.Spec.Template.Annotations[component.AnnotationPhase] != "":
+	case restart && reached && s.live != nil && s.live.spec.Template.Annotations[component.AnnotationPhase] != "":
 		// The one change ever made to a template. The masters are read-only, and have just written a snapshot.
-		*template = *s.live.Spec.Template.DeepCopy()
+		*template = *s.live.spec.Template.DeepCopy()
 		delete(template.Annotations, component.AnnotationPhase)
 		set.Overwrite, p.Risky = []string{templatePath}, true
 	}
 
 	step.Apply = append(step.Apply, p.serverObjects(s, set)...)
-	p.Risky = p.Risky || stored == nil || s.live == nil
+	p.Risky = p.Risky || s.applied.stored == nil || s.live == nil
 
 	switch {
-	case s.live == nil || s.live.DeletionTimestamp != nil:
-		return pending("StatefulSet %s is being made", s.applied.StatefulSet)
+	case s.live == nil || s.live.GetDeletionTimestamp() != nil:
+		return pending("%s is being made", s.workloadTitle())
 	case set.Overwrite != nil || restart && reached && slices.ContainsFunc(s.pods, inFirstPhase):
 		return pending("its pods restart once, to learn the cells' roles")
 	}
@@ -98,12 +163,26 @@ func (p *planner) server(s *server, step *Step) verdict {
 }
 
 // serverObjects puts a group's objects in order. A pod must not start before its config and
-// its DNS name exist. The record follows the StatefulSet, so that a spec which the API server
-// refuses is not pinned.
+// its DNS name exist. A new group's record follows its workload, so that a spec which the API
+// server refuses is not pinned. An adopted one's comes first, while its objects are as found.
 func (p *planner) serverObjects(s *server, set apply.Object) []apply.Object {
-	services := p.services(s)
-	files := carry(component.ConfigMap(s.Group, s.applied.ConfigMap, s.applied.Config), p.seen.ConfigMaps[s.applied.ConfigMap])
-	return slices.Concat(apply.Objects(files), services[:1], []apply.Object{set, s.applied.object(s.Group)}, services[1:])
+	var files []*corev1.ConfigMap
+	recorded := s.applied.configMaps()
+	for _, name := range slices.Sorted(maps.Keys(recorded)) {
+		files = append(files, withVersion(component.ConfigMap(s.Group, name, recorded[name]), s.applied.OverridesVersion))
+	}
+	if s.badOverride == nil {
+		files = append(files, s.liveConfig...)
+	}
+	for _, m := range files {
+		carry(m, p.seen.ConfigMaps[m.Name])
+	}
+	services, record := p.services(s), []apply.Object{s.applied.object(s.Group)}
+	pods := slices.Concat(apply.Objects(files...), services[:1], []apply.Object{set})
+	if s.live != nil {
+		return slices.Concat(record, pods, services[1:])
+	}
+	return slices.Concat(pods, record, services[1:])
 }
 
 // everWorked reports whether there is any sign that a group has served.
@@ -114,11 +193,22 @@ func (p *planner) everWorked(s *server) bool {
 
 func inFirstPhase(pod corev1.Pod) bool { return pod.Annotations[component.AnnotationPhase] != "" }
 
-func (s *server) statefulSet() *appsv1.StatefulSet {
-	set := carry(component.StatefulSet(s.Group, s.applied.Workload), s.live)
-	set.Spec.Replicas = new(s.replicas())
-	set.Annotations[AnnotationTemplateHash] = s.applied.TemplateHash
-	return set
+// workloadObject returns the group's StatefulSet or Deployment, and the template in it.
+func (s *server) workloadObject(replicas int32) (object client.Object, template *corev1.PodTemplateSpec) {
+	spec := s.applied.Workload
+	spec.Replicas = &replicas
+	if s.Server.Deployment != nil {
+		d := component.NewDeployment(s.Group, s.applied.Name, spec)
+		object, template = d, &d.Spec.Template
+	} else {
+		set := component.StatefulSet(s.Group, spec)
+		object, template = set, &set.Spec.Template
+	}
+	object.GetAnnotations()[AnnotationTemplateHash] = s.applied.TemplateHash
+	if s.live != nil {
+		keepAnnotation(object, s.live, component.AnnotationGeneration)
+	}
+	return object, template
 }
 
 // services follow the spec in type and node ports, but lead only to ports that the running pods serve.
@@ -127,7 +217,7 @@ func (p *planner) services(s *server) []apply.Object {
 	for _, service := range services {
 		carry(service, p.seen.Services[service.Name])
 		served, ok := s.applied.Ports[service.Name]
-		if !ok {
+		if !ok || len(s.outdated) == 0 && s.badOverride == nil && !s.applied.Drifted {
 			continue
 		}
 		ports := slices.Clone(served)
@@ -151,7 +241,7 @@ func (s *server) withUpdate(v verdict, initializing bool) verdict {
 	case v.works():
 		return verdict{status: statusNeedUpdate, message: change + ", and updates are not built yet"}
 	case initializing && v.status != statusPending:
-		v.message += fmt.Sprintf("; %s, which a group that never came up takes once you delete StatefulSet %s", change, s.applied.StatefulSet)
+		v.message += fmt.Sprintf("; %s, which a group that never came up takes once you delete %s", change, s.workloadTitle())
 	default:
 		v.message += "; " + change + ", but updates are not built yet"
 	}

@@ -1,14 +1,12 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
-	"quintet.dev/services/ytsaurus/internal/unbuilt"
 	"quintet.dev/services/ytsaurus/internal/validate"
 	"quintet.dev/shared/condition"
 )
@@ -35,6 +33,12 @@ func pending(format string, args ...any) verdict {
 	return verdict{status: statusPending, message: fmt.Sprintf(format, args...)}
 }
 
+func blocked(format string, args ...any) verdict {
+	return verdict{status: statusBlocked, message: fmt.Sprintf(format, args...)}
+}
+
+var done = verdict{status: statusReady, message: "its work is done"}
+
 // works reports whether others may depend on the component.
 func (v verdict) works() bool { return v.status == statusReady || v.status == statusNeedUpdate }
 
@@ -47,26 +51,31 @@ func (v verdict) condition(title string) metav1.Condition {
 	return condition.False(readyCondition(title), v.status, "%s", v.message)
 }
 
-// conclude sums the components up into the cluster's state.
-func (p *planner) conclude() {
+// serversWhere names the servers that pass a test, in the components' order.
+func (p *planner) serversWhere(test func(*server) bool, name func(*server) string) []string {
+	var names []string
+	for _, part := range p.components {
+		if s := p.servers[part.Title()]; s != nil && test(s) {
+			names = append(names, name(s))
+		}
+	}
+	return names
+}
+
+// conclude sums the components, and the operator's own upkeep, up into the cluster's state.
+func (p *planner) conclude(upkeep verdict) {
 	var waiting error
-	var outdated, edited []string
 	for _, part := range p.components {
 		title := part.Title()
 		// One that only waits for another is not the blocker.
 		if v := p.verdicts[title]; !v.works() && waiting == nil && v.cause == "" {
 			waiting = condition.Waiting(string(part.Kind.Type)+"NotReady", "%s: %s", title, v.message)
 		}
-		if s := p.servers[title]; s != nil && len(s.outdated) > 0 {
-			outdated = append(outdated, part.ShortName())
-		}
-		if s := p.servers[title]; s != nil && s.edited() {
-			edited = append(edited, s.applied.StatefulSet)
+		if s := p.servers[title]; s != nil {
+			p.stall(s.badOverride)
 		}
 	}
-	if missing := unbuilt.Components(p.cluster.Ytsaurus); len(missing) > 0 && waiting == nil {
-		waiting = condition.Invalid(reasonNotSupported, "%s: not supported yet, and not started; the rest runs. Remove them for the cluster to be Ready", condition.Names(missing))
-	}
+	outdated := p.serversWhere(func(s *server) bool { return len(s.outdated) > 0 }, (*server).ShortName)
 	if len(outdated) > 0 {
 		p.Blocked = "{" + strings.Join(outdated, " ") + "}"
 	}
@@ -82,29 +91,37 @@ func (p *planner) conclude() {
 		p.State = ytv1.ClusterStateUpdateBlocked
 		waiting = condition.Invalid("UpdateBlocked",
 			"%s must restart for the spec's changes, and updates are not built yet; the pods run on as they were. Revert the changes to be Ready", p.Blocked)
+	case !upkeep.works():
+		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "%s", upkeep.message)
 	default:
 		p.State = ytv1.ClusterStateRunning
 	}
-	p.Blocker = cmp.Or(p.Blocker, waiting)
+	p.stall(waiting)
 
 	serving := condition.False
 	if p.State == ytv1.ClusterStateRunning || p.State == ytv1.ClusterStateUpdateBlocked {
 		serving = condition.True
 	}
-	templates := condition.True("PodTemplatesIntact", "AsWritten", "")
-	if len(edited) > 0 {
-		templates = condition.False(templates.Type, "EditedByHand", "the pod template of %s was edited; it is left so, since rewriting it restarts pods", condition.Names(edited))
-	}
-	notRun := func(conditionType, what string) metav1.Condition {
-		return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: reasonNotSupported, Message: what + ": calls to the cluster are not built yet"}
-	}
 	p.Conditions = []metav1.Condition{
 		condition.True("OperatorVersion", "Observed", validate.CompatibleVersion),
 		serving("ReadyToWork", string(p.State), "the cluster is in state %s", p.State),
-		templates,
-		notRun("UpdateIsPossible", "no health check was made"),
-		notRun("CypressPatchApplied", "the patches are stored, not applied"),
+		p.templates(),
 	}
+}
+
+// templates reports pod templates that are not the spec's, and that we leave so.
+func (p *planner) templates() metav1.Condition {
+	const conditionType, why = "PodTemplatesIntact", "it is left so, since rewriting it restarts pods"
+	name := func(s *server) string { return s.applied.Name }
+	if edited := p.serversWhere(func(s *server) bool {
+		return s.live != nil && !holds(s.live.spec.Template, s.applied.Workload.Template)
+	}, name); len(edited) > 0 {
+		return condition.False(conditionType, "EditedByHand", "the pod template of %s was edited; %s", condition.Names(edited), why)
+	}
+	if drifted := p.serversWhere(func(s *server) bool { return s.applied.Drifted }, name); len(drifted) > 0 {
+		return condition.False(conditionType, "OlderThanSpec", "the pod template of %s differed from the spec when it was adopted; %s", condition.Names(drifted), why)
+	}
+	return condition.True(conditionType, "AsWritten", "")
 }
 
 // Settled reports whether a state counts as having observed the spec's generation.
