@@ -14,11 +14,13 @@ import (
 // describers are in the order in which components are reported, their Cypress patches
 // are joined, and updates admit them. The order of starting follows from [Component.After].
 var describers = []func(layout.Cluster) []Component{
+	imageHeater,
 	masters,
 	httpProxies,
 	operatorClient,
 	discovery,
 	dataNodes,
+	userInterface,
 	rpcProxies,
 	tcpProxies,
 	kafkaProxies,
@@ -29,14 +31,12 @@ var describers = []func(layout.Cluster) []Component{
 	queryTrackers,
 	queueAgents,
 	yqlAgents,
+	strawberry,
 	masterCaches,
 	cypressProxies,
 	bundleControllers,
 	tabletBalancers,
 }
-
-// decorators add to the components that others describe.
-var decorators = []func(*Component){}
 
 // All returns the components that a cluster's spec asks for.
 func All(c layout.Cluster) []Component {
@@ -44,12 +44,7 @@ func All(c layout.Cluster) []Component {
 	for _, describe := range describers {
 		all = append(all, describe(c)...)
 	}
-	for _, decorate := range decorators {
-		for i := range all {
-			decorate(&all[i])
-		}
-	}
-	return all
+	return withLogDelivery(c, all)
 }
 
 // Component is one node of a cluster's dependency graph. Its work is done in the order of these fields.

@@ -27,6 +27,9 @@ func masters(c layout.Cluster) []Component {
 		cells = append(cells, masterCell(cell, fmt.Sprintf("spec.secondaryMasters[%d]", i)))
 		others = append(others, cell.Title())
 	}
+	if uploads(c) {
+		primary.Secrets = []TokenSecret{{Name: uploaderSecret}}
+	}
 	primary.Then = masterJobs(c, others)
 	return append(cells, primary)
 }
@@ -44,6 +47,9 @@ func masterCell(cell layout.Cell, field string) Component {
 	if hosts := cell.Masters.HostAddresses; len(hosts) > 0 {
 		server.Hosts = &corev1.NodeSelectorRequirement{Key: cmp.Or(cell.Masters.HostAddressLabel, corev1.LabelHostname), Operator: corev1.NodeSelectorOpIn, Values: hosts}
 	}
+	if uploaderImage(cell) != "" {
+		server.Amend = append(server.Amend, withUploader(cell, field))
+	}
 	return Component{Group: cell.Group, Field: field, Server: server, Patches: config.MasterPatches(cell)}
 }
 
@@ -58,19 +64,23 @@ func masterJobs(c layout.Cluster, after []string) []Task {
 	for _, cell := range c.LiveSecondaries() {
 		facts.SecondaryTags = append(facts.SecondaryTags, cell.Masters.CellTag)
 	}
-	var admin []corev1.EnvVar
+	var logins []corev1.EnvVar
 	if secret := c.Spec.AdminCredentials; secret != nil {
 		// The login is required, so that the job waits for a Secret that comes late.
-		admin = []corev1.EnvVar{
+		logins = []corev1.EnvVar{
 			secretEnv(script.EnvLogin, secret.Name, "login", false),
 			secretEnv(script.EnvPassword, secret.Name, "password", true),
 			secretEnv(script.EnvToken, secret.Name, "token", true),
 		}
 	}
+	if uploads(c) {
+		facts.Uploader = uploaderUser
+		logins = append(logins, secretEnv(script.EnvSecondToken, uploaderSecret, TokenKey, false))
+	}
 	scripts := script.Masters(facts)
 	return []Task{
 		Job{Name: "default", After: after, Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: cellsInitialized},
-		Job{Name: "default", After: after, Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: admin},
+		Job{Name: "default", After: after, Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: logins},
 	}
 }
 
