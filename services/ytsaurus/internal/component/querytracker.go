@@ -10,8 +10,9 @@ import (
 
 var queryTrackerKind = layout.Kind{Type: ytv1.ComponentQueryTracker, Name: "query-tracker", Short: "qt", Service: "query-trackers", RPCPort: 9028, MonitoringPort: 10028}
 
+// queryTrackers keep their state in dynamic tables and run queries as operations, so without either there are none.
 func queryTrackers(c layout.Cluster) []Component {
-	if c.Spec.QueryTrackers == nil {
+	if c.Spec.QueryTrackers == nil || c.Spec.Schedulers == nil || len(c.Spec.TabletNodes) == 0 {
 		return nil
 	}
 	g := c.Group(queryTrackerKind, "", c.Spec.QueryTrackers)

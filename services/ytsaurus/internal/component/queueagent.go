@@ -10,8 +10,9 @@ import (
 
 var queueAgentKind = layout.Kind{Type: ytv1.ComponentQueueAgent, Name: "queue-agent", Short: "qa", Service: "queue-agents", RPCPort: 9030, MonitoringPort: 10030}
 
+// queueAgents keep their state in dynamic tables, so without tablet nodes there are none.
 func queueAgents(c layout.Cluster) []Component {
-	if c.Spec.QueueAgents == nil {
+	if c.Spec.QueueAgents == nil || len(c.Spec.TabletNodes) == 0 {
 		return nil
 	}
 	g := c.Group(queueAgentKind, "", c.Spec.QueueAgents)

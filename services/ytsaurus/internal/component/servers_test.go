@@ -40,8 +40,8 @@ func TestStatelessServers(t *testing.T) {
 		{"KafkaProxy", `kafkaProxies: [{}]`, "kp kafka-proxies", "kafka-proxy", "[metrics:10033 rpc:9033 kafka:9034]", "[Master]"},
 		{"Scheduler", `schedulers: {}`, "sch schedulers", "scheduler", "[metrics:10011 rpc:9011]", "[Master]"},
 		{"ControllerAgent", `controllerAgents: {}`, "ca controller-agents", "controller-agent", "[metrics:10014 rpc:9014]", "[Master]"},
-		{"QueryTracker", `queryTrackers: {}`, "qt query-trackers", "query-tracker", "[metrics:10028 rpc:9028]", "[Master TabletNode-*]"},
-		{"QueueAgent", `queueAgents: {}`, "qa queue-agents", "queue-agent", "[metrics:10030 rpc:9030]", "[Master TabletNode-*]"},
+		{"QueryTracker", `{queryTrackers: {}, schedulers: {}, tabletNodes: [{}]}`, "qt query-trackers", "query-tracker", "[metrics:10028 rpc:9028]", "[Master TabletNode-*]"},
+		{"QueueAgent", `{queueAgents: {}, tabletNodes: [{}]}`, "qa queue-agents", "queue-agent", "[metrics:10030 rpc:9030]", "[Master TabletNode-*]"},
 		{"YqlAgent", `yqlAgents: {}`, "yqla yql-agents", "yql-agent", "[metrics:10019 rpc:9019]", "[Master]"},
 		{"MasterCache", `{masterCaches: {}, useShortNames: false}`, "msc-yt master-caches-yt", "master-cache", "[metrics:10018 rpc:9018]", "[Master]"},
 		{"CypressProxy", `cypressProxies: {disable: true}`, "cyp cypress-proxies", "cypress-proxy", "[metrics:10031 rpc:9031]", "[]"},
@@ -107,9 +107,9 @@ func TestServerTasks(t *testing.T) {
 	for name, tc := range map[string]struct{ spec, title, want string }{
 		"no archive without tablet nodes":             {`schedulers: {}`, "Scheduler", "[] pods []"},
 		"report 7: the archive waits for its bundle":  {`{schedulers: {}, tabletNodes: [{}]}`, "Scheduler", "[] pods [user op-archive*]"},
-		"report 7: so does the query tracker's state": {`queryTrackers: {instanceCount: 1}`, "QueryTracker", "[queryTrackerInitCompleted qt-state*] pods []"},
-		"report 7: so does the queue agent's":         {`queueAgents: {instanceCount: 1}`, "QueueAgent", "[] pods [queueAgentUserInitCompleted qa-state* queueAgentInitCompleted]"},
-		"no query trackers, no set-up":                {`queryTrackers: {instanceCount: 0}`, "QueryTracker", "[] pods []"},
+		"report 7: so does the query tracker's state": {`{queryTrackers: {instanceCount: 1}, schedulers: {}, tabletNodes: [{}]}`, "QueryTracker", "[queryTrackerInitCompleted qt-state*] pods []"},
+		"report 7: so does the queue agent's":         {`{queueAgents: {instanceCount: 1}, tabletNodes: [{}]}`, "QueueAgent", "[] pods [queueAgentUserInitCompleted qa-state* queueAgentInitCompleted]"},
+		"no query trackers, no set-up":                {`{queryTrackers: {instanceCount: 0}, schedulers: {}, tabletNodes: [{}]}`, "QueryTracker", "[] pods []"},
 		"YQL agents start once they can log in":       {`yqlAgents: {}`, "YqlAgent", "[yql-agent-environment] pods []"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -121,7 +121,7 @@ func TestServerTasks(t *testing.T) {
 
 func TestScaledQueueAgentsArePublishedAgain(t *testing.T) {
 	digest := func(spec string) string { return titled(t, spec, "QueueAgent").Then[2].(Setup).Calls.Digest() }
-	NewWithT(t).Expect(digest(`queueAgents: {instanceCount: 1}`)).NotTo(Equal(digest(`queueAgents: {instanceCount: 2}`)))
+	NewWithT(t).Expect(digest(`{queueAgents: {instanceCount: 1}, tabletNodes: [{}]}`)).NotTo(Equal(digest(`{queueAgents: {instanceCount: 2}, tabletNodes: [{}]}`)))
 }
 
 // Each file that a config names must be in a volume of the server's container.
@@ -156,4 +156,15 @@ func TestMasterCachesArePinnedToTheirHosts(t *testing.T) {
 	NewWithT(t).Expect(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms).To(Equal([]corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "l", Operator: corev1.NodeSelectorOpIn, Values: []string{"a"}}},
 	}}))
+}
+
+func TestAgentsAreLeftOutWithoutWhatTheyNeed(t *testing.T) {
+	for spec, title := range map[string]string{
+		`{queryTrackers: {}, schedulers: {}}`:    "QueryTracker",
+		`{queryTrackers: {}, tabletNodes: [{}]}`: "QueryTracker",
+		`queueAgents: {}`:                        "QueueAgent",
+	} {
+		all := All(layout.Cluster{Ytsaurus: fixture.Edited(spec)})
+		NewWithT(t).Expect(slices.ContainsFunc(all, func(part Component) bool { return part.Title() == title })).To(BeFalse(), spec)
+	}
 }
