@@ -25,6 +25,9 @@ type Fields[T client.Object] struct {
 	// Bases are valid manifests of the kind. A field counts if it does in any of them, so add
 	// one for a field that needs others beside it.
 	Bases []string
+	// Within has bases to use instead for the fields of a part, by its path: "spec.proxies".
+	// With them, no base of a large kind need hold every part, and so be slow to plan.
+	Within map[string][]string
 	// Values has YAML values to try, by path, for fields that a made-up one cannot exercise. A
 	// path has "[]" for a list's item and "{}" for a map's value: "spec.proxies[].port".
 	Values map[string][]string
@@ -54,29 +57,43 @@ type outcome struct {
 	refused  bool
 }
 
-func (f Fields[T]) walk() (idle []string, counted int, err error) {
+// readBases decodes and checks manifests. It also returns the schema of their version.
+func (f Fields[T]) readBases(manifests []string, root *jsonSchema) ([]map[string]any, *jsonSchema, error) {
 	var bases []map[string]any
-	var root *jsonSchema
-	for i, manifest := range f.Bases {
+	for i, manifest := range manifests {
 		objects, err := decode(manifest)
 		if err != nil || len(objects) != 1 {
-			return nil, 0, errors.Join(fmt.Errorf("base %d must be one object", i+1), err)
+			return nil, nil, errors.Join(fmt.Errorf("base %d must be one object", i+1), err)
 		}
 		if root == nil {
 			if root, err = readSchema(f.CRD, objects[0].GroupVersionKind().Version); err != nil {
-				return nil, 0, err
+				return nil, nil, err
 			}
 		}
 		first, second := f.try(root, objects[0].Object), f.try(root, objects[0].Object)
 		if first.refused {
-			return nil, 0, fmt.Errorf("base %d is refused: %s", i+1, first.messages)
+			return nil, nil, fmt.Errorf("base %d is refused: %s", i+1, first.messages)
 		} else if first.plan != second.plan {
-			return nil, 0, fmt.Errorf("the plan for base %d differs from one call to the next", i+1)
+			return nil, nil, fmt.Errorf("the plan for base %d differs from one call to the next", i+1)
 		}
 		bases = append(bases, objects[0].Object)
 	}
-	if root == nil {
-		return nil, 0, errors.New("there is no base")
+	if len(bases) == 0 {
+		return nil, nil, errors.New("there is no base")
+	}
+	return bases, root, nil
+}
+
+func (f Fields[T]) walk() (idle []string, counted int, err error) {
+	general, root, err := f.readBases(f.Bases, nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	within := map[string][]map[string]any{}
+	for part, manifests := range f.Within {
+		if within[part], _, err = f.readBases(manifests, root); err != nil {
+			return nil, 0, fmt.Errorf("within %s: %w", part, err)
+		}
 	}
 
 	all := leaves(root, reflect.TypeFor[T]())
@@ -89,6 +106,13 @@ func (f Fields[T]) walk() (idle []string, counted int, err error) {
 		values, err := l.candidates(f.Values[l.path.String()])
 		if err != nil {
 			return nil, 0, err
+		}
+		bases, path := general, index.ReplaceAllString(l.path.String(), "")+"."
+		// Of two parts that hold the field, the inner one sorts last.
+		for _, part := range slices.Sorted(maps.Keys(within)) {
+			if strings.HasPrefix(path, part+".") {
+				bases = within[part]
+			}
 		}
 		if slices.ContainsFunc(bases, func(base map[string]any) bool { return f.counts(root, base, l.path, values) }) {
 			counted++

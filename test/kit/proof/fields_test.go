@@ -69,6 +69,17 @@ func TestFieldsFindsThoseWithNoEffect(t *testing.T) {
 	g.Expect(idle, err).To(ConsistOf("spec.bulbs[].shape", "spec.forgotten", "spec.wattsAt"))
 	g.Expect(counted).To(Equal(6))
 
+	t.Log("a part's own base serves its fields, and no others")
+	fields.Within = map[string][]string{"spec.bulbs": {"{apiVersion: a/v1, kind: lamp, spec: {watts: 60}}"}}
+	fields.Plan = func(l *lamp) (any, []string, error) {
+		if l.Spec.Watts == 60 {
+			return l.Spec, nil, nil
+		}
+		return planLamp(l)
+	}
+	idle, _, err = fields.walk()
+	g.Expect(idle, err).To(ConsistOf("spec.forgotten", "spec.wattsAt"))
+
 	calls := 0
 	fields.Plan = func(*lamp) (any, []string, error) { calls++; return calls, nil, nil }
 	g.Expect(fields.walk()).Error().To(MatchError(ContainSubstring("differs from one call to the next")))
