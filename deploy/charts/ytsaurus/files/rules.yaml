@@ -89,6 +89,8 @@ served:
   - apps
   resources:
   - controllerrevisions
+  - daemonsets
+  - deployments
   - statefulsets
   verbs:
   - create
@@ -111,6 +113,13 @@ served:
 - apiGroups:
   - cluster.ytsaurus.tech
   resources:
+  - chyts
+  - offshoredatagateways
+  - remotedatanodes
+  - remoteexecnodes
+  - remotetabletnodes
+  - remoteytsaurus
+  - spyts
   - ytsaurus
   verbs:
   - get
@@ -119,6 +128,18 @@ served:
 - apiGroups:
   - cluster.ytsaurus.tech
   resources:
+  - chyts/finalizers
+  - chyts/status
+  - offshoredatagateways/finalizers
+  - offshoredatagateways/status
+  - remotedatanodes/finalizers
+  - remotedatanodes/status
+  - remoteexecnodes/finalizers
+  - remoteexecnodes/status
+  - remotetabletnodes/finalizers
+  - remotetabletnodes/status
+  - spyts/finalizers
+  - spyts/status
   - ytsaurus/finalizers
   - ytsaurus/status
   verbs:

@@ -72,6 +72,8 @@ rules:
   - apps
   resources:
   - controllerrevisions
+  - daemonsets
+  - deployments
   - statefulsets
   verbs:
   - create
@@ -94,6 +96,13 @@ rules:
 - apiGroups:
   - cluster.ytsaurus.tech
   resources:
+  - chyts
+  - offshoredatagateways
+  - remotedatanodes
+  - remoteexecnodes
+  - remotetabletnodes
+  - remoteytsaurus
+  - spyts
   - ytsaurus
   verbs:
   - get
@@ -102,6 +111,18 @@ rules:
 - apiGroups:
   - cluster.ytsaurus.tech
   resources:
+  - chyts/finalizers
+  - chyts/status
+  - offshoredatagateways/finalizers
+  - offshoredatagateways/status
+  - remotedatanodes/finalizers
+  - remotedatanodes/status
+  - remoteexecnodes/finalizers
+  - remoteexecnodes/status
+  - remotetabletnodes/finalizers
+  - remotetabletnodes/status
+  - spyts/finalizers
+  - spyts/status
   - ytsaurus/finalizers
   - ytsaurus/status
   verbs:
