@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -19,6 +20,8 @@ import (
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/controller"
 	"quintet.dev/services/ytsaurus/internal/layout"
+	"quintet.dev/services/ytsaurus/internal/release"
+	"quintet.dev/services/ytsaurus/internal/remote"
 	"quintet.dev/services/ytsaurus/internal/webhook"
 	"quintet.dev/shared/manager"
 )
@@ -77,11 +80,11 @@ func New() manager.Service {
 			return checkProxy(options.Proxy)
 		},
 		Cache: func(manager.Options) map[client.Object]cache.ByObject { return controller.Cache() },
-		Controllers: []manager.Controller{{
+		Controllers: slices.Concat([]manager.Controller{{
 			Name:  "ytsaurus",
 			Needs: []client.Object{&ytv1.Ytsaurus{}},
 			Setup: setup(controller.Setup),
-		}},
+		}}, release.Controllers(setup), remote.Controllers(setup)),
 		Webhooks: func(_ context.Context, m *manager.Manager) error { return webhook.Setup(m, options) },
 	}
 }

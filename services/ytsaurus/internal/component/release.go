@@ -54,6 +54,8 @@ func releaseJob(g layout.Group, name, text, image string, pullSecrets []corev1.L
 	job := scriptJob(name, text)
 	job.Image, job.EnvFrom = image, tokenSource(g)
 	job.Amend = func(pod *corev1.PodSpec) {
+		// Even if there is none: the masters' image cannot stand in for it.
+		pod.Containers[0].Image = image
 		for _, secret := range pullSecrets {
 			if !slices.Contains(pod.ImagePullSecrets, secret) {
 				pod.ImagePullSecrets = append(pod.ImagePullSecrets, secret)
