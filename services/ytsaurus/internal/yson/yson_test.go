@@ -1,6 +1,7 @@
 package yson
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -44,6 +45,10 @@ func TestParse(t *testing.T) {
 		`<health=good>sys`:       Attributed{Map{{"health", String("good")}}, String("sys")},
 		`<>1`:                    Int(1),
 		`"\x41\101\n\"\\\0"`:     String("AA\n\"\\\x00"),
+
+		"{\x01\x06key=[\x02\x03;\x06\xac\x02;\x04;\x05;\x01\x00;\x03\x00\x00\x00\x00\x00\x00\xf8\x3f; text]}": Map{
+			{"key", List{Int(-2), Uint(300), Bool(false), Bool(true), String(""), Float(1.5), String("text")}},
+		},
 	} {
 		gomega.NewWithT(t).Expect(Parse(text)).To(gomega.Equal(want), text)
 	}
@@ -51,20 +56,26 @@ func TestParse(t *testing.T) {
 
 func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                       "line 1, column 1: expected a value",
-		"{\n  a=1\n  b=2}":       "line 3, column 3: expected ';' or '}'",
-		`{a}`:                    "expected '='",
-		`{1=2}`:                  "expected a string",
-		`{a=1;a=2}`:              "not yet a key",
-		`"secret`:                "line 1, column 1: a string is not closed",
-		`"\q"`:                   "unknown escape",
-		`"\777"`:                 "unknown escape",
-		`1 2`:                    "expected the end",
-		`9223372036854775808`:    "expected a value",
-		`0x1.8p1`:                "expected a value",
-		`<a=1><b=2>3`:            "expected a value",
-		nested("[", MaxDepth+1):  "nested deeper than 128",
-		nested("<a=", 1_000_000): "nested deeper than 128",
+		``:                                  "line 1, column 1: expected a value",
+		"{\n  a=1\n  b=2}":                  "line 3, column 3: expected ';' or '}'",
+		`{a}`:                               "expected '='",
+		`{1=2}`:                             "expected a string",
+		`{a=1;a=2}`:                         "not yet a key",
+		`"secret`:                           "line 1, column 1: a string is not closed",
+		`"\q"`:                              "unknown escape",
+		`"\777"`:                            "unknown escape",
+		`1 2`:                               "expected the end",
+		`9223372036854775808`:               "expected a value",
+		`0x1.8p1`:                           "expected a value",
+		`<a=1><b=2>3`:                       "expected a value",
+		"{a=1;\n":                           "line 2, column 1: expected a key or '}'",
+		"[\n\x01\x08abc":                    "line 2, column 1: a binary value is cut short",
+		"\x01\x01":                          "a binary value",
+		"\x02\x80":                          "a binary value",
+		"\x03\x00":                          "a binary value",
+		"\x06" + strings.Repeat("\xff", 11): "a binary value",
+		nested("[", MaxDepth+1):             "nested deeper than 128",
+		nested("<a=", 1_000_000):            "nested deeper than 128",
 	} {
 		gomega.NewWithT(t).Expect(Parse(text)).Error().To(gomega.MatchError(gomega.ContainSubstring(want)), "%.20s", text)
 	}
@@ -99,24 +110,55 @@ func randomValue(r *rand.Rand, depth int) Value {
 	return []Value{m, List{m[0].Value, m[1].Value}, Attributed{m, scalars[r.IntN(len(scalars))]}}[r.IntN(3)]
 }
 
+// exact are the writers that lose nothing.
+var exact = []func(Value) string{Compact, func(v Value) string { return string(Binary(v)) }}
+
+func expectReadsBack(t *testing.T, want Value, writers ...func(Value) string) {
+	t.Helper()
+	for _, write := range writers {
+		if got, err := Parse(write(want)); err != nil || !Equal(got, want) {
+			t.Fatalf("%q was read as %v, %v", write(want), got, err)
+		}
+	}
+}
+
 func TestWhatIsWrittenReadsBack(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range 2000 {
-		want := randomValue(r, i%5)
-		if got, err := Parse(Format(want)); err != nil || !Equal(got, want) {
-			t.Fatalf("%s was read as %v, %v", Format(want), got, err)
+		v := randomValue(r, i%5)
+		expectReadsBack(t, v, Format)
+		expectReadsBack(t, List{v, Float(math.Float64frombits(r.Uint64()))}, exact...)
+		if strings.ContainsFunc(Compact(v), func(c rune) bool { return c < ' ' || c > '~' }) {
+			t.Fatalf("%q is unfit for a header", Compact(v))
+		}
+	}
+}
+
+func TestWhatIsCutShortIsRefused(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for i := range 300 {
+		v := List{randomValue(r, i%4)}
+		for _, text := range []string{Format(v), Compact(v), string(Binary(v))} {
+			cut := text[:r.IntN(len(text))]
+			_, err := Parse(cut)
+			at, ok := errors.AsType[*SyntaxError](err)
+			if lines := strings.Split(cut, "\n"); !ok || at.Line > len(lines) || at.Column < 1 || at.Column > len(lines[at.Line-1])+1 {
+				t.Fatalf("%q gave %v", cut, err)
+			}
 		}
 	}
 }
 
 func FuzzParse(f *testing.F) {
 	f.Add(`<a=%true>{b=[1;2u;0.5;#;"\x00"]}`)
+	f.Add(string(Binary(randomValue(rand.New(rand.NewPCG(5, 6)), 3))))
 	f.Fuzz(func(t *testing.T, text string) {
 		value, err := Parse(text)
 		if err != nil {
 			return
 		}
-		// Texts are compared, not values, since writing rounds floats.
+		expectReadsBack(t, value, exact...)
+		// Texts are compared, not values, since Format rounds floats.
 		written := Format(value)
 		if again, err := Parse(written); err != nil || Format(again) != written {
 			t.Fatalf("%q was written as %q, which reads as %v, %v", text, written, again, err)
