@@ -86,6 +86,16 @@ func TestWhatRolls(t *testing.T) {
 	}
 }
 
+func TestAnEditedConfigIsPutRightOnLiveReads(t *testing.T) {
+	w := newWorld(t, &ytv1.RemoteDataNodes{}, ``).settled()
+	w.Expect(w.plan().Risky).To(BeFalse())
+	before := w.config()
+	w.get("ConfigMap_yt-data-node-config").(*corev1.ConfigMap).Data["ytserver-data-node.yson"] = "{a=1}"
+	w.Expect(w.plan().Risky).To(BeTrue())
+	w.Expect(w.settled().config()).To(Equal(before))
+	w.Expect(w.rolls).To(BeZero())
+}
+
 func TestFaultsChangeNothing(t *testing.T) {
 	for name, tc := range map[string]struct {
 		change func(*world)

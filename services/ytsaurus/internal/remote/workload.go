@@ -149,7 +149,8 @@ func (p planner) workload(wanted *appsv1.StatefulSet, files configs, needed []ap
 		}
 		return Plan{Apply: needed, Roll: &Roll{live, rolled}, Risky: true, Blocker: waiting("taking a new pod template")}, nil
 	}
-	next := Plan{Apply: append(needed, set), Risky: adopting || !equality.Semantic.DeepEqual(live.Spec.Replicas, wanted.Spec.Replicas)}
+	// A config that looks edited may be newer than the cache's StatefulSet and inputs.
+	next := Plan{Apply: append(needed, set), Risky: adopting || files.changed || !equality.Semantic.DeepEqual(live.Spec.Replicas, wanted.Spec.Replicas)}
 	next.Summary, next.Blocker = p.judge(live)
 	return next, nil
 }
