@@ -3,6 +3,17 @@ kind: Namespace
 metadata:
   name: ytsaurus-example
 ---
+# Settings that the schema lacks go here, as YSON under the name of the file to change.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: demo-overrides
+  namespace: ytsaurus-example
+data:
+  cypress-patch.yson: |
+    {"//home" = [{op = add; path = "/@description"; value = "Users' directories"}]}
+---
+# A cluster that stores tables, static and dynamic, and runs operations on them.
 apiVersion: cluster.ytsaurus.tech/v1
 kind: Ytsaurus
 metadata:
@@ -10,6 +21,8 @@ metadata:
   namespace: ytsaurus-example
 spec:
   coreImage: ghcr.io/ytsaurus/ytsaurus:stable-25.2.2
+  configOverrides:
+    name: demo-overrides
   primaryMasters:
     cellTag: 1
     instanceCount: 3
@@ -42,3 +55,43 @@ spec:
   httpProxies:
     - instanceCount: 2
       serviceType: ClusterIP
+  dataNodes:
+    - instanceCount: 3
+      locations:
+        - locationType: ChunkStore
+          path: /yt/node-data/chunk-store
+      volumeMounts:
+        - name: node-data
+          mountPath: /yt/node-data
+      volumeClaimTemplates:
+        - metadata:
+            name: node-data
+          spec:
+            accessModes: [ReadWriteOnce]
+            resources:
+              requests:
+                storage: 20Gi
+  tabletNodes:
+    - instanceCount: 1
+  execNodes:
+    - instanceCount: 1
+      resources:
+        requests:
+          cpu: 1
+          memory: 2Gi
+      locations:
+        - locationType: ChunkCache
+          path: /yt/node-data/chunk-cache
+        - locationType: Slots
+          path: /yt/node-data/slots
+      volumeMounts:
+        - name: node-data
+          mountPath: /yt/node-data
+      volumes:
+        - name: node-data
+          emptyDir:
+            sizeLimit: 10Gi
+  schedulers:
+    instanceCount: 1
+  controllerAgents:
+    instanceCount: 1

@@ -8,9 +8,11 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/fixture"
+	"quintet.dev/shared/render"
 )
 
 // These are the fields whose effect no golden shows.
@@ -29,7 +31,7 @@ func TestFieldsReachObjects(t *testing.T) {
 		{`primaryMasters: {hostNetwork: true, hostAddresses: [h], hostAddressLabel: l}`, ms, `"matchExpressions":[{"key":"l","operator":"In","values":["h"]}]`},
 		{`primaryMasters: {volumeClaimTemplates: [{metadata: {name: data, labels: {a: b}}}]}`, ms, `"name":"data","labels":{"a":"b"}`},
 		{`adminCredentials: {name: admin}`, "*v1.Job yt-master-init-job-default", `"secretKeyRef":{"name":"admin","key":"login"}`},
-		{`dataNodes: [{locations: [{medium: ssd}]}]`, "*v1.ConfigMap yt-master-init-job-default-config", `make_medium 'ssd'`},
+		{`dataNodes: [{locations: [{locationType: ChunkStore, path: /d, medium: ssd}], volumeMounts: [{mountPath: /d}]}]`, "*v1.ConfigMap yt-master-init-job-default-config", `make_medium 'ssd'`},
 		{`httpProxies: [{serviceType: LoadBalancer, httpsNodePort: 30443, transport: {disableHttp: true, httpsSecret: {name: s}}}]`, "*v1.Service http-proxies-lb",
 			`"ports":[{"name":"https","port":443,"targetPort":443,"nodePort":30443}],"selector":{"yt_component":"yt-yt-http-proxy"},"type":"LoadBalancer"`},
 		{`{clusterFeatures: {httpProxyHaveChytAddress: true}, httpProxies: [{chytProxy: {httpPort: 1, httpNodePort: 30001}}]}`, "*v1.Service http-proxies-lb",
@@ -48,24 +50,80 @@ func TestFieldsReachObjects(t *testing.T) {
 	}
 }
 
-func TestRenderWarnsByName(t *testing.T) {
-	g := NewWithT(t)
-	yt := fixture.Edited(`{strawberry: {}, schedulers: {instanceCount: 1}, updatePlan: [{class: Everything}],
-  primaryMasters: {timbertruck: {image: i}, locations: [{medium: default}, {medium: ssd}]}}`)
-	result, err := Render([]client.Object{yt, &ytv1.Chyt{}, &corev1.ConfigMap{}})
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(result.Objects).To(HaveLen(19))
-	g.Expect(result.Warnings).To(ConsistOf(
-		ContainSubstring("kind Chyt"), ContainSubstring("spec.strawberry"), ContainSubstring("spec.schedulers"), ContainSubstring("spec.updatePlan"),
-		ContainSubstring("spec.primaryMasters.timbertruck"), ContainSubstring("spec.primaryMasters.locations[1].medium"), ContainSubstring("without the token")))
+func named[O any, P interface {
+	*O
+	client.Object
+}](t *testing.T, name, content string) P {
+	object := P(new(O))
+	NewWithT(t).Expect(yaml.UnmarshalStrict([]byte(content), object)).To(Succeed())
+	object.SetNamespace("ns")
+	object.SetName(name)
+	return object
 }
 
-func TestRenderMakesNothing(t *testing.T) {
-	g := NewWithT(t)
-	for spec, want := range map[string]string{`isManaged: false`: "spec.isManaged", `configOverrides: {name: o}`: "spec.configOverrides"} {
-		g.Expect(Render([]client.Object{fixture.Edited(spec)})).To(And(HaveField("Objects", BeEmpty()), HaveField("Warnings", ConsistOf(ContainSubstring(want)))))
+func configMaps(result render.Result) map[string]map[string]string {
+	data := map[string]map[string]string{}
+	for _, m := range render.OfType[*corev1.ConfigMap](result.Objects) {
+		data[m.Name] = m.Data
 	}
+	return data
+}
+
+const joins = `spec: {coreImage: i, remoteClusterSpec: {name: there}, configOverrides: {name: o}}`
+
+func TestRenderEveryKind(t *testing.T) {
+	g := NewWithT(t)
+	const release = `spec: {image: i, ytsaurus: {name: yt}}`
+	result, err := Render([]client.Object{
+		named[ytv1.Chyt](t, "c", release), named[ytv1.Spyt](t, "s", release),
+		named[ytv1.RemoteDataNodes](t, "r", joins), named[ytv1.RemoteExecNodes](t, "r", joins),
+		named[ytv1.RemoteTabletNodes](t, "r", joins), named[ytv1.OffshoreDataGateways](t, "r", joins),
+		named[ytv1.RemoteYtsaurus](t, "there", `spec: {cellTag: 1, hostAddresses: [far]}`),
+		fixture.Edited(`configOverrides: {name: o}`),
+		named[corev1.ConfigMap](t, "o", `data: {ytserver-master.yson: "{mine=1}", ytserver-tablet-node.yson: "{mine=2}"}`),
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(configMaps(result)).To(And(
+		HaveKeyWithValue("yt-master-config", HaveKeyWithValue("ytserver-master.yson", ContainSubstring("mine=1;"))),
+		HaveKeyWithValue("yt-tablet-node-config", HaveKeyWithValue("ytserver-tablet-node.yson", And(ContainSubstring("mine=2;"), ContainSubstring("far:9010")))),
+		HaveKey("yt-data-node-config"), HaveKey("yt-exec-node-config"), HaveKey("yt-offshore-data-gateway-config"),
+		HaveKey("yt-chyt-c-init-job-release-config"), HaveKey("yt-spyt-s-init-job-spyt-environment-config")))
+}
+
+func TestRenderSaysWhatItLacks(t *testing.T) {
+	elsewhere := named[corev1.ConfigMap](t, "o", `data: {ytserver-master.yson: "{"}`)
+	elsewhere.Namespace = "elsewhere"
+	for want, tc := range map[string]struct {
+		object client.Object
+		made   bool
+	}{
+		"Ytsaurus ns/yt: spec.isManaged is false":      {fixture.Edited(`isManaged: false`), false},
+		"ConfigMap o, which is not in the files":       {fixture.Edited(`configOverrides: {name: o}`), true},
+		"refuses it as a new cluster: spec.schedulers": {fixture.Edited(`controllerAgents: {}`), true},
+		"spec.uiImage has no effect":                   {fixture.Edited(`uiImage: i`), true},
+		"without the tokens":                           {fixture.Cluster(), true},
+		"Chyt ns/c: spec.ytsaurus names Ytsaurus yt":   {named[ytv1.Chyt](t, "c", `spec: {ytsaurus: {name: yt}}`), false},
+		"names RemoteYtsaurus there":                   {named[ytv1.RemoteTabletNodes](t, "r", joins), false},
+	} {
+		g := NewWithT(t)
+		result, err := Render([]client.Object{tc.object, elsewhere})
+		g.Expect(result.Warnings, err).To(ContainElement(ContainSubstring(want)))
+		g.Expect(len(result.Objects) > 0).To(Equal(tc.made), want)
+	}
+}
+
+func TestRenderRefuses(t *testing.T) {
 	second := fixture.Cluster()
 	second.Name = "second"
-	g.Expect(Render([]client.Object{fixture.Cluster(), second})).Error().To(MatchError(ContainSubstring("ns already holds Ytsaurus yt")))
+	for want, objects := range map[string][]client.Object{
+		"ns already holds Ytsaurus yt":       {fixture.Cluster(), second},
+		"RemoteDataNodes a has this name":    {named[ytv1.RemoteDataNodes](t, "a", joins), named[ytv1.RemoteDataNodes](t, "b", joins)},
+		"Spyt ns/s: spec.ytsaurus.name":      {named[ytv1.Spyt](t, "s", `{}`)},
+		"its Ytsaurus is refused: spec.spyt": {named[ytv1.Spyt](t, "s", `spec: {ytsaurus: {name: yt}}`), fixture.Edited(`spyt: {}`)},
+		"key ytserver-master.yson: line 2": {
+			fixture.Edited(`configOverrides: {name: o}`), named[corev1.ConfigMap](t, "o", `data: {ytserver-master.yson: "{\n a=;}"}`),
+		},
+	} {
+		NewWithT(t).Expect(Render(objects)).Error().To(MatchError(ContainSubstring(want)))
+	}
 }

@@ -6,9 +6,9 @@ ValidatingWebhookConfiguration:
     service:
       name: quintet-ytsaurus-webhook
       namespace: quintet-system
-      path: /warn-unbuilt
-  failurePolicy: Ignore
-  name: unbuilt.ytsaurus.quintet.dev
+      path: /validate-cluster-ytsaurus-tech-v1-chyt
+  failurePolicy: Fail
+  name: chyts.ytsaurus.quintet.dev
   rules:
   - apiGroups:
     - cluster.ytsaurus.tech
@@ -19,12 +19,126 @@ ValidatingWebhookConfiguration:
     - UPDATE
     resources:
     - chyts
-    - spyts
-    - remoteytsaurus
-    - remotedatanodes
-    - remoteexecnodes
-    - remotetabletnodes
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-ytsaurus-webhook
+      namespace: quintet-system
+      path: /validate-cluster-ytsaurus-tech-v1-offshoredatagateways
+  failurePolicy: Fail
+  name: offshoredatagateways.ytsaurus.quintet.dev
+  rules:
+  - apiGroups:
+    - cluster.ytsaurus.tech
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
     - offshoredatagateways
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-ytsaurus-webhook
+      namespace: quintet-system
+      path: /validate-cluster-ytsaurus-tech-v1-remotedatanodes
+  failurePolicy: Fail
+  name: remotedatanodes.ytsaurus.quintet.dev
+  rules:
+  - apiGroups:
+    - cluster.ytsaurus.tech
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - remotedatanodes
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-ytsaurus-webhook
+      namespace: quintet-system
+      path: /validate-cluster-ytsaurus-tech-v1-remoteexecnodes
+  failurePolicy: Fail
+  name: remoteexecnodes.ytsaurus.quintet.dev
+  rules:
+  - apiGroups:
+    - cluster.ytsaurus.tech
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - remoteexecnodes
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-ytsaurus-webhook
+      namespace: quintet-system
+      path: /validate-cluster-ytsaurus-tech-v1-remotetabletnodes
+  failurePolicy: Fail
+  name: remotetabletnodes.ytsaurus.quintet.dev
+  rules:
+  - apiGroups:
+    - cluster.ytsaurus.tech
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - remotetabletnodes
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-ytsaurus-webhook
+      namespace: quintet-system
+      path: /validate-cluster-ytsaurus-tech-v1-remoteytsaurus
+  failurePolicy: Fail
+  name: remoteytsaurus.ytsaurus.quintet.dev
+  rules:
+  - apiGroups:
+    - cluster.ytsaurus.tech
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - remoteytsaurus
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-ytsaurus-webhook
+      namespace: quintet-system
+      path: /validate-cluster-ytsaurus-tech-v1-spyt
+  failurePolicy: Fail
+  name: spyts.ytsaurus.quintet.dev
+  rules:
+  - apiGroups:
+    - cluster.ytsaurus.tech
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - spyts
   sideEffects: None
 - admissionReviewVersions:
   - v1

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 )
@@ -64,6 +65,26 @@ func (f *Findings) removedGroups(before, after *ytv1.YtsaurusSpec) {
 			f.warn(g.path, "was the group %q, which may hold data, so its pods keep running; put it back, move the data off, set instanceCount: 0, and then remove it", g.name)
 		}
 	}
+}
+
+// EditedClaims returns the claim templates that are not as before, by the field of their group.
+func EditedClaims(before, after client.Object) map[string][]ytv1.ClaimTemplate {
+	groups := func(object client.Object) []group {
+		if yt, ok := object.(*ytv1.Ytsaurus); ok {
+			return groupsOf(&yt.Spec)
+		} else if r, ok := remoteGroupOf(object); ok {
+			return []group{r.group}
+		}
+		return nil
+	}
+	old, edited := groups(before), map[string][]ytv1.ClaimTemplate{}
+	for _, g := range groups(after) {
+		// A group that comes back may find its StatefulSet still there.
+		if i := slices.IndexFunc(old, g.is); i < 0 || !equality.Semantic.DeepEqual(old[i].spec.VolumeClaimTemplates, g.spec.VolumeClaimTemplates) {
+			edited[g.path.String()] = g.spec.VolumeClaimTemplates
+		}
+	}
+	return edited
 }
 
 // Claims refuses claim templates that the group's live StatefulSet cannot take. Going back

@@ -3,6 +3,7 @@ package validate
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,9 @@ func Idle(object client.Object) []string {
 			"clusterFeatures.enableImageHeater")
 		if r.kind != ytv1.ComponentExecNode {
 			f.idleForJobs(r.common)
+		}
+		if r.kind != ytv1.ComponentExecNode && r.kind != ytv1.ComponentDataNode {
+			f.idle(specPath, r.common, "on servers that store no chunks", "ephemeralCluster")
 		}
 	}
 	return f.Warnings
@@ -63,6 +67,12 @@ func (f *Findings) idleInCluster(spec *ytv1.YtsaurusSpec) {
 	}
 	if spec.Timbertruck != nil && !slices.ContainsFunc(groups, group.delivers) {
 		f.warn(specPath.Child("timbertruck"), "has no effect until a structured logger has enableDelivery")
+	}
+	if len(spec.TabletNodes) == 0 && slices.ContainsFunc(groups, group.delivers) {
+		f.warn(specPath.Child("tabletNodes"), "is empty, so the log sidecars have no queues to deliver into")
+	}
+	if ui := spec.UI; ui != nil && ui.ServiceType == corev1.ServiceTypeClusterIP {
+		f.idle(specPath.Child("ui"), ui, "with serviceType ClusterIP", "httpNodePort")
 	}
 	if spec.Bootstrap != nil && len(spec.TabletNodes) == 0 {
 		f.warn(specPath.Child("bootstrap"), "has no effect without tabletNodes")

@@ -34,7 +34,7 @@ func TestRemoteGroups(t *testing.T) {
 		sound + "enableAntiAffinity: true": "",
 		"coreImage: i":                     "spec.remoteClusterSpec.name: Required",
 		"remoteClusterSpec: {name: r}":     "spec.image: Required",
-		sound + "timbertruck: {}":          "spec.timbertruck: Forbidden",
+		sound + "timbertruck: {}":          "spec.timbertruck: Invalid",
 		sound + "structuredLoggers: [{}]":  "set either category",
 		sound + "structuredLoggers: [{category: c, enableDelivery: true}]": "spec.structuredLoggers[0].enableDelivery: Forbidden",
 	} {

@@ -45,7 +45,7 @@ func Remote(object client.Object) field.ErrorList {
 	}
 	const noDelivery = "logs are delivered only from a Ytsaurus's own groups; remove it"
 	if r.common.Timbertruck != nil {
-		f.add(field.Forbidden(specPath.Child("timbertruck"), noDelivery))
+		f.add(field.Invalid(specPath.Child("timbertruck"), r.common.Timbertruck, noDelivery))
 	}
 	for i, logger := range r.spec.StructuredLoggers {
 		if logger.EnableDelivery != nil {
@@ -67,8 +67,14 @@ func RemoteDoubts(object client.Object) []string {
 	return f.Warnings
 }
 
-// Twin returns an error if two remote groups would share a ConfigMap, whose name holds only their kind and spec.name.
+// Twin returns an error if two objects would make others of the same names: two clusters in
+// one namespace, or two remote groups, whose ConfigMap's name holds only their kind and spec.name.
 func Twin(object, other client.Object) *field.Error {
+	if yt, ok := object.(*ytv1.Ytsaurus); ok {
+		if neighbour, ok := other.(*ytv1.Ytsaurus); ok {
+			return Neighbour(yt, neighbour)
+		}
+	}
 	a, isGroup := remoteGroupOf(object)
 	b, _ := remoteGroupOf(other)
 	if !isGroup || !a.is(b.group) || object.GetNamespace() != other.GetNamespace() || object.GetName() == other.GetName() {

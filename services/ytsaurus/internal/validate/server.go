@@ -48,6 +48,9 @@ func (f *Findings) image(g group, common *ytv1.CommonSpec) {
 
 func (f *Findings) containers(g group) {
 	names := []string{component.ServerContainer, component.LocationsContainer, component.PostprocessContainer}
+	if g.delivers() {
+		names = append(names, component.TimbertruckContainer)
+	}
 	check := func(texts []string, path *field.Path) {
 		for i, text := range texts {
 			// The text is not repeated, since a container's environment may hold secrets.

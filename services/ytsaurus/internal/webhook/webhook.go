@@ -1,102 +1,148 @@
-// Package webhook refuses specs that cannot work, and warns of what will not happen.
+// Package webhook refuses specs that cannot work, and warns of what will not happen and of what a change will cost.
 package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/controller"
-	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/services/ytsaurus/internal/plan"
-	"quintet.dev/services/ytsaurus/internal/unbuilt"
 	"quintet.dev/services/ytsaurus/internal/validate"
 	"quintet.dev/shared/manager"
 )
 
 // +kubebuilder:webhook:name=ytsaurus.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-ytsaurus,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=ytsaurus,verbs=create;update,versions=v1,admissionReviewVersions=v1
-// +kubebuilder:webhook:name=unbuilt.ytsaurus.quintet.dev,path=/warn-unbuilt,mutating=false,failurePolicy=ignore,sideEffects=None,groups=cluster.ytsaurus.tech,resources=chyts;spyts;remoteytsaurus;remotedatanodes;remoteexecnodes;remotetabletnodes;offshoredatagateways,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=chyts.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-chyt,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=chyts,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=spyts.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-spyt,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=spyts,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=remoteytsaurus.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-remoteytsaurus,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=remoteytsaurus,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=remotedatanodes.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-remotedatanodes,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=remotedatanodes,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=remoteexecnodes.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-remoteexecnodes,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=remoteexecnodes,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=remotetabletnodes.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-remotetabletnodes,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=remotetabletnodes,verbs=create;update,versions=v1,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=offshoredatagateways.ytsaurus.quintet.dev,path=/validate-cluster-ytsaurus-tech-v1-offshoredatagateways,mutating=false,failurePolicy=fail,sideEffects=None,groups=cluster.ytsaurus.tech,resources=offshoredatagateways,verbs=create;update,versions=v1,admissionReviewVersions=v1
 
 // Setup registers the webhooks.
 func Setup(m *manager.Manager, options controller.Options) error {
-	m.GetWebhookServer().Register("/warn-unbuilt", &admission.Webhook{
-		Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
-			return admission.Allowed("").WithWarnings(unbuilt.KindWarnings(request.Kind.Kind, request.Name)...)
-		}),
-	})
-	return builder.WebhookManagedBy(m, &ytv1.Ytsaurus{}).WithValidator(validator{m.GetAPIReader(), options}).Complete()
+	r := reviewer{m.GetAPIReader(), options.Domain}
+	return errors.Join(
+		serve(m, r, &ytv1.Ytsaurus{}, &ytv1.YtsaurusList{}),
+		serve(m, r, &ytv1.Chyt{}, nil),
+		serve(m, r, &ytv1.Spyt{}, nil),
+		serve(m, r, &ytv1.RemoteYtsaurus{}, nil),
+		serve(m, r, &ytv1.RemoteDataNodes{}, &ytv1.RemoteDataNodesList{}),
+		serve(m, r, &ytv1.RemoteExecNodes{}, &ytv1.RemoteExecNodesList{}),
+		serve(m, r, &ytv1.RemoteTabletNodes{}, &ytv1.RemoteTabletNodesList{}),
+		serve(m, r, &ytv1.OffshoreDataGateways{}, &ytv1.OffshoreDataGatewaysList{}),
+	)
 }
 
-type validator struct {
+func serve[T client.Object](m *manager.Manager, r reviewer, kind T, rivals client.ObjectList) error {
+	return builder.WebhookManagedBy(m, kind).WithValidator(validator[T]{r, rivals}).Complete()
+}
+
+type reviewer struct {
 	// live is not the cache, which may cover other namespaces than the request's.
-	live    client.Reader
-	options controller.Options
+	live   client.Reader
+	domain string
 }
 
-func (v validator) cluster(yt *ytv1.Ytsaurus) layout.Cluster {
-	return layout.Cluster{Ytsaurus: yt, Domain: v.options.Domain}
+type validator[T client.Object] struct {
+	reviewer
+	// rivals is an empty list of the kind, if two of it can collide.
+	rivals client.ObjectList
 }
 
-func (v validator) ValidateCreate(ctx context.Context, yt *ytv1.Ytsaurus) (admission.Warnings, error) {
-	var others ytv1.YtsaurusList
-	if err := v.live.List(ctx, &others, client.InNamespace(yt.Namespace)); err != nil {
-		return nil, fmt.Errorf("looking for another Ytsaurus in namespace %s: %w", yt.Namespace, err)
-	}
-	found := validate.Cluster(v.cluster(yt))
-	for i := range others.Items {
-		if err := validate.Neighbour(yt, &others.Items[i]); err != nil {
-			found.Errors = append(found.Errors, err)
-		}
-	}
-	return append(found.Warnings, unbuilt.Warnings(yt)...), refusal(yt, found.Errors)
+func (v validator[T]) ValidateCreate(ctx context.Context, object T) (admission.Warnings, error) {
+	return v.review(ctx, nil, object)
 }
 
-func (v validator) ValidateUpdate(ctx context.Context, before, yt *ytv1.Ytsaurus) (admission.Warnings, error) {
-	// An empty list of roles differs from none, which only Change can tell.
-	change := validate.Change(before, yt)
-	if len(change.Errors) == 0 && equality.Semantic.DeepEqual(before.Spec, yt.Spec) {
+func (v validator[T]) ValidateUpdate(ctx context.Context, before, object T) (admission.Warnings, error) {
+	// Labels and finalizers can be edited even where the spec would not pass today.
+	if reflect.DeepEqual(specOf(before), specOf(object)) {
 		return nil, nil
 	}
-	found := validate.Cluster(v.cluster(yt))
-	warnings := slices.Concat(found.Warnings, change.Warnings, unbuilt.Warnings(yt))
-	if err := refusal(yt, append(found.Errors, change.Errors...)); err != nil {
-		return warnings, err
-	}
-	return append(warnings, v.cost(ctx, yt)...), nil
+	return v.review(ctx, before, object)
 }
 
-func (validator) ValidateDelete(context.Context, *ytv1.Ytsaurus) (admission.Warnings, error) {
-	return nil, nil
+func (validator[T]) ValidateDelete(context.Context, T) (admission.Warnings, error) { return nil, nil }
+
+func specOf(object client.Object) any {
+	return reflect.ValueOf(object).Elem().FieldByName("Spec").Interface()
 }
 
-// cost says which running groups a spec would leave behind.
-func (v validator) cost(ctx context.Context, yt *ytv1.Ytsaurus) []string {
-	var outdated []string
-	records, err := controller.Records(ctx, v.live, yt)
-	if err == nil {
-		outdated, err = plan.Outdated(v.cluster(yt), records)
+// review checks an object, which is new if before is nil.
+func (v validator[T]) review(ctx context.Context, before, object client.Object) (admission.Warnings, error) {
+	around, unread := v.surroundings(ctx, object)
+	var err error
+	if around.Rivals, err = v.newRivals(ctx, before, object); err != nil {
+		return nil, fmt.Errorf("looking for others of its kind in namespace %s: %w", object.GetNamespace(), err)
 	}
-	switch {
-	case err != nil:
-		return []string{"what this change would restart was not checked: " + err.Error()}
-	case len(outdated) > 0:
-		return []string{fmt.Sprintf("{%s} would have to restart, and updates are not built yet: no pod is replaced, and the cluster goes to UpdateBlocked", strings.Join(outdated, " "))}
+	found := validate.Object(object, around)
+	if unread != nil {
+		found.Warnings = append(found.Warnings, "the objects that it names were not checked: "+unread.Error())
 	}
-	return nil
+	if yt, ok := object.(*ytv1.Ytsaurus); ok {
+		old, _ := before.(*ytv1.Ytsaurus)
+		v.clusterChange(ctx, &found, old, yt, around)
+	} else if before != nil && len(found.Errors) == 0 {
+		v.remoteChange(ctx, &found, before, object, around)
+	}
+	if len(found.Errors) == 0 {
+		return found.Warnings, nil
+	}
+	kind := ytv1.GroupVersion.WithKind(reflect.TypeFor[T]().Elem().Name()).GroupKind()
+	return found.Warnings, apierrors.NewInvalid(kind, object.GetName(), found.Errors)
 }
 
-func refusal(yt *ytv1.Ytsaurus, errs field.ErrorList) error {
-	if len(errs) == 0 {
+// newRivals leaves out those that the object collided with before, so that either can still be edited.
+func (v validator[T]) newRivals(ctx context.Context, before, object client.Object) ([]client.Object, error) {
+	if v.rivals == nil {
+		return nil, nil
+	}
+	list, _ := v.rivals.DeepCopyObject().(client.ObjectList)
+	if err := v.live.List(ctx, list, client.InNamespace(object.GetNamespace())); err != nil {
+		return nil, err
+	}
+	var rivals []client.Object
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		if rival, ok := item.(T); ok && (before == nil || validate.Twin(before, rival) == nil) {
+			rivals = append(rivals, rival)
+		}
 		return nil
+	})
+	return rivals, err
+}
+
+func (r reviewer) surroundings(ctx context.Context, object client.Object) (validate.Surroundings, error) {
+	names, namespace := validate.NamedBy(object), object.GetNamespace()
+	around := validate.Surroundings{Domain: r.domain}
+	var errs [3]error
+	around.Overrides, errs[0] = read[corev1.ConfigMap](ctx, r.live, namespace, names.Overrides)
+	around.Ytsaurus, errs[1] = read[ytv1.Ytsaurus](ctx, r.live, namespace, names.Ytsaurus)
+	around.RemoteYtsaurus, errs[2] = read[ytv1.RemoteYtsaurus](ctx, r.live, namespace, names.RemoteYtsaurus)
+	return around, errors.Join(errs[:]...)
+}
+
+// read returns nil if there is no such object.
+func read[O any, P interface {
+	*O
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string) (P, error) {
+	if name == "" {
+		return nil, nil
 	}
-	return apierrors.NewInvalid(ytv1.GroupVersion.WithKind("Ytsaurus").GroupKind(), yt.Name, errs)
+	object := P(new(O))
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
 }

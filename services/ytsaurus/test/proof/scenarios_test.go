@@ -18,6 +18,7 @@ import (
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/component"
+	"quintet.dev/services/ytsaurus/test/standin/ytproof"
 	"quintet.dev/shared/condition"
 	"quintet.dev/test/kit"
 	"quintet.dev/test/kit/proof"
@@ -27,7 +28,7 @@ const (
 	namespace = `{apiVersion: v1, kind: Namespace, metadata: {name: "${RUN}"}}` + "\n---"
 	masters   = "ms"
 	// statefulSetsRevision begins the lines of a revision that Kubernetes keeps for a StatefulSet.
-	statefulSetsRevision = `^ControllerRevision \S+/(?:ms|ds|hp|hp-spare)-`
+	statefulSetsRevision = `^ControllerRevision \S+/(?:ms|ds|hp|hp-spare|dnd|end|tnd|odg)-`
 )
 
 func cluster(proxies string) string {
@@ -43,8 +44,21 @@ spec:
     locations: [{locationType: MasterChangelogs, path: /data/changelogs}, {locationType: MasterSnapshots, path: /data/snapshots}]
     volumeMounts: [{name: data, mountPath: /data}]
     volumes: [{name: data, emptyDir: {}}]
-  discovery: {instanceCount: 1}
   httpProxies: [` + proxies + `]`
+}
+
+// withTablets adds a tablet node to a cluster, and overrides that also put a note into Cypress.
+func withTablets(proxies, note string) string {
+	return `
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: overrides, namespace: "${RUN}"}
+data:
+  ytserver-tablet-node.yson: "{overridden=%true}"
+  cypress-patch.yson: '{"//home"=[{op=add;path="/@note";value=` + note + `}]}'
+---` + cluster(proxies) + `
+  configOverrides: {name: overrides}
+  tabletNodes: [{instanceCount: 1}]`
 }
 
 // env is what scenarios run on.
@@ -64,8 +78,11 @@ func TestScenarios(t *testing.T) {
 
 	proof.Test(t, proof.Subject{
 		Sandbox: sandbox, Service: "ytsaurus",
-		Ready: []string{"Ytsaurus", "Chyt", "Spyt", "RemoteDataNodes", "RemoteExecNodes", "RemoteTabletNodes", "OffshoreDataGateways"},
+		Ready:   []string{"Ytsaurus", "Chyt", "Spyt", "RemoteDataNodes", "RemoteExecNodes", "RemoteTabletNodes", "OffshoreDataGateways"},
+		Systems: []proof.System{ytproof.System(sandbox.YTsaurusURL)},
 		Volatile: []string{
+			// These record a token's digest, and the version of the overrides' ConfigMap.
+			`quintet\.dev/inputs-\S+?=(.+)`, `config-overrides-version=(.+)`, `overridesVersion=(.+)`, `overrides-version: (\d+)`,
 			// The token is random.
 			`^Secret .* data\.YT_TOKEN=(.+)`, `quintet\.dev/token-digest=(.+)`,
 			// These are hashes of texts that name the run's namespace.
@@ -79,13 +96,14 @@ func clusterScenarios(e env) []proof.Scenario {
 	return []proof.Scenario{{
 		Name: "cluster",
 		Steps: []proof.Step{
-			proof.Apply(namespace+cluster("{instanceCount: 1, serviceType: ClusterIP}, {role: spare, instanceCount: 0, serviceType: ClusterIP}"),
+			proof.Apply(namespace+withTablets("{instanceCount: 1, serviceType: ClusterIP}, {role: spare, instanceCount: 0, serviceType: ClusterIP}", "first"),
 				`^Ytsaurus .* status.state=Running`, `^StatefulSet \S+/ds `, `^StatefulSet \S+/hp-spare `,
 				`^Job \S+/yt-master-init-job-default .*reason=ClusterInitialization`, `!^StatefulSet .*instance-phase`,
-				`^Job \S+/yt-client-init-job-user `, `^Secret .* data.YT_TOKEN=`),
-			proof.Apply(cluster("{instanceCount: 2, serviceType: NodePort}"),
-				`^StatefulSet \S+/hp spec.replicas=2`, `^Service \S+/http-proxies-lb spec.type=NodePort`, `!spare`),
-			proof.Delete(cluster(""), `!^(Ytsaurus|StatefulSet|ControllerRevision|Job|ConfigMap|Service|Secret) `),
+				`^Job \S+/yt-client-init-job-user `, `^Secret .* data.YT_TOKEN=`,
+				`^ConfigMap \S+/yt-tablet-node-config .*overridden`, `^ytsaurus //sys/tablet_cell_bundles/sys `, `^ytsaurus //home/@note .*first`),
+			proof.Apply(withTablets("{instanceCount: 2, serviceType: NodePort}", "second"),
+				`^StatefulSet \S+/hp spec.replicas=2`, `^Service \S+/http-proxies-lb spec.type=NodePort`, `!spare`, `^ytsaurus //home/@note .*second`),
+			proof.Delete(withTablets("", ""), `!^(Ytsaurus|StatefulSet|ControllerRevision|Job|ConfigMap|Service|Secret) `),
 		},
 		Invariants: []func(context.Context, *proof.Run) error{
 			invariant(e.api, othersWaitForTheMastersJobs, mastersRestartOnlyWithASnapshot, nothingStartsForADeletedCluster()),
@@ -93,6 +111,8 @@ func clusterScenarios(e env) []proof.Scenario {
 		History: []string{
 			// Kubernetes remembers each template that a StatefulSet has had.
 			statefulSetsRevision,
+			// The patch that was in force before the present one is kept for people to read.
+			`^ConfigMap \S+/yt-cypress-patch data\.\S*previous-cypress-patch`,
 			// A record has the count that its group started with. For proxies it is never read.
 			`^ControllerRevision \S+/yt-http-proxy-applied data\.workload\.replicas=`,
 		},
