@@ -22,6 +22,12 @@ func Change(before, after *ytv1.Ytsaurus) Findings {
 		f.add(field.Forbidden(specPath.Child("useShortNames"), "it names the masters' claims, so a change would lose their data; change it back"))
 	}
 
+	missed := Missing(&before.Spec)
+	for _, err := range Missing(&after.Spec) {
+		if !slices.ContainsFunc(missed, func(old *field.Error) bool { return old.Error() == err.Error() }) {
+			f.add(err)
+		}
+	}
 	f.changedCells(before, after)
 	f.removedGroups(&before.Spec, &after.Spec)
 	return f

@@ -2,7 +2,6 @@
 package validate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -186,7 +185,7 @@ func (f *Findings) names(part component.Component) {
 	}
 	for _, service := range part.Services() {
 		if len(validation.IsDNS1035Label(service.Name)) > 0 {
-			f.add(field.Invalid(field.NewPath(cmp.Or(part.Field, "spec")), service.Name,
+			f.add(field.Invalid(field.NewPath(part.Field), service.Name,
 				"this cannot name a Service; keep the cluster's and the group's names short, and to lower-case letters, digits and dashes"))
 			return
 		}

@@ -6,13 +6,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 )
 
 // Chyt checks a release by itself.
 func Chyt(chyt *ytv1.Chyt) field.ErrorList {
-	return release(chyt.Name, chyt.Spec.Ytsaurus, "yt-chyt-"+chyt.Name+"-init-job-release")
+	longest := "release"
+	if ptr.Deref(chyt.Spec.CreatePublicClique, false) {
+		longest = "ch-public"
+	}
+	return release(chyt.Name, chyt.Spec.Ytsaurus, "yt-chyt-"+chyt.Name+"-init-job-"+longest)
 }
 
 // Spyt checks a release by itself.

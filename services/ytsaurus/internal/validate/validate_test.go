@@ -145,6 +145,8 @@ func TestChange(t *testing.T) {
 	const stopped = `clusterMaintenance: {shutdown: ExceptMasters}`
 	for _, tc := range []struct{ before, after, want string }{
 		{`{}`, `coreImage: new`, ""},
+		{`{}`, `schedulers: {}`, "spec.controllerAgents"},
+		{`schedulers: {}`, `{schedulers: {}, coreImage: new}`, ""},
 		{`{}`, `useShortNames: false`, "spec.useShortNames"},
 		{`{}`, `primaryMasters: {cellTag: 2}`, "change it back to 1"},
 		{`{}`, `primaryMasters: {instanceCount: 3}`, "spec.primaryMasters.instanceCount"},
@@ -187,6 +189,13 @@ func TestClaims(t *testing.T) {
 		}
 		expectErrors(t, found, templates, want)
 	}
+}
+
+func TestEditedClaimsFollowGroupsByName(t *testing.T) {
+	const a, b = `volumeClaimTemplates: [{metadata: {name: a}}]`, `volumeClaimTemplates: [{metadata: {name: b}}]`
+	before := fixture.Edited(`dataNodes: [{name: edited, ` + a + `}, {name: moved, ` + b + `}]`)
+	after := fixture.Edited(`dataNodes: [{name: moved, ` + b + `}, {name: edited, ` + b + `}, {name: new}]`)
+	NewWithT(t).Expect(EditedClaims(before, after)).To(And(HaveLen(2), HaveKey("spec.dataNodes[1]"), HaveKey("spec.dataNodes[2]")))
 }
 
 func TestCorpusIsServed(t *testing.T) {

@@ -3,7 +3,6 @@ package webhook
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -25,15 +24,9 @@ const costUnknown = "what this change would restart was not checked: "
 
 // clusterChange adds what rests on a cluster's earlier spec, which is nil for a new one.
 func (r reviewer) clusterChange(ctx context.Context, found *validate.Findings, before, yt *ytv1.Ytsaurus, around validate.Surroundings) {
-	missing := validate.Missing(&yt.Spec)
 	if before == nil {
-		found.Errors = append(found.Errors, missing...)
+		found.Errors = append(found.Errors, validate.Missing(&yt.Spec)...)
 		return
-	}
-	for _, err := range missing {
-		if !slices.ContainsFunc(validate.Missing(&before.Spec), func(old *field.Error) bool { return old.Error() == err.Error() }) {
-			found.Errors = append(found.Errors, err)
-		}
 	}
 	if found.Join(validate.Change(before, yt)); len(found.Errors) > 0 {
 		return
