@@ -53,12 +53,22 @@ spec:
       {{ end }}
 `
 
-// podReadyEdits each add a line or two to the stage pod-ready, after the first anchor.
-var podReadyEdits = []struct{ anchor, addition string }{
-	{"    matchExpressions:\n", "    - key: '.metadata.annotations[\"" + HoldAnnotation + "\"]'\n      operator: 'DoesNotExist'\n"},
-	{"    matchExpressions:\n", "    - key: '" + missingImages + "'\n      operator: 'DoesNotExist'\n"},
-	// A kubelet reports this of a running container, and kwok does not.
-	{"        ready: true\n", "        started: true\n"},
+type stageEdit struct{ anchor, addition string }
+
+// unless keeps a stage from the pods of which the query finds anything.
+func unless(query string) stageEdit {
+	return stageEdit{"    matchExpressions:\n", "    - key: '" + query + "'\n      operator: 'DoesNotExist'\n"}
+}
+
+// stageEdits each add a line or two to a stage, after the first anchor.
+var stageEdits = map[string][]stageEdit{
+	"pod/fast/pod-ready": {
+		unless(`.metadata.annotations["` + HoldAnnotation + `"]`),
+		unless(missingImages),
+		// A kubelet reports this of a running container, and kwok does not.
+		{"        ready: true\n", "        started: true\n"},
+	},
+	"pod/fast/pod-complete": {unless(`.metadata.labels["` + ytsaurusLabel + `"]`)},
 }
 
 func (s *Sandbox) startNodes(ctx context.Context) error {
@@ -104,10 +114,7 @@ func readStages(source string) ([]byte, error) {
 			return nil, err
 		}
 		stage := string(content)
-		for _, edit := range podReadyEdits {
-			if name != "pod/fast/pod-ready" {
-				break
-			}
+		for _, edit := range stageEdits[name] {
 			if !strings.Contains(stage, edit.anchor) {
 				return nil, fmt.Errorf("kwok's stage %s has no line %q any more", name, edit.anchor)
 			}

@@ -59,9 +59,10 @@ type Sandbox struct {
 	// Kubeconfig and Config are an administrator's.
 	Kubeconfig string
 	Config     *rest.Config
-	// Gitea is set if workspace-ops runs, and MotoURL if aws-pools does.
-	Gitea   Gitea
-	MotoURL string
+	// Gitea is set if workspace-ops runs, MotoURL if aws-pools does, and YTsaurusURL if ytsaurus does.
+	Gitea       Gitea
+	MotoURL     string
+	YTsaurusURL string
 
 	installer *programs.Installer
 	progress  *programs.Progress

@@ -29,7 +29,7 @@ type recipe struct {
 }
 
 var recipes = map[string]recipe{
-	"ytsaurus":      {group: "cluster.ytsaurus.tech", ready: []string{"Ytsaurus"}},
+	"ytsaurus":      ytsaurusRecipe,
 	"dataset-watch": {group: "data.fluid.io", ready: []string{"Dataset", "ThinRuntime"}},
 	"edge-apps":     {group: "apps.openyurt.io", ready: []string{"YurtAppDaemon", "YurtAppSet"}},
 	"workspace-ops": {group: "workspace.quintet.dev", ready: []string{"Workspace"}, outside: startGitea},

@@ -24,6 +24,7 @@ var Services = []string{"ytsaurus", "workspace-ops", "dataset-watch", "edge-apps
 
 // beside lists what a service needs in a sandbox, besides a control plane.
 var beside = map[string][]string{
+	"ytsaurus":      {"yt-standin"},
 	"workspace-ops": {"gitea"},
 	"aws-pools":     {"moto_server", "cluster-api", "capa-standin"},
 }

@@ -29,6 +29,7 @@ var _ = Describe("outside the checkout", Ordered, ContinueOnFailure, func() {
 	reconcile := func(ctx context.Context, service, binary, dir, object string) cluster {
 		GinkgoHelper()
 		c := startCluster(ctx)
+		Expect(c.Surround(ctx, service)).To(Succeed())
 		c.kubectl(ctx, "apply", "--server-side", "-k", filepath.Join(dir, "deploy", "kustomize", service))
 		Expect(c.RunInstalled(ctx, service, binary)).To(Succeed())
 		Expect(c.Apply(ctx, filepath.Join(dir, "deploy", "examples", service))).To(Succeed())

@@ -15,7 +15,7 @@ var guides = map[string]struct {
 	commands  []string
 }{
 	"ytsaurus": {
-		"No YTsaurus server runs, and the init jobs succeed without running their scripts.",
+		"No YTsaurus server runs: a stand-in answers for it, and plays the init jobs without their scripts.",
 		[]string{"kubectl -n ytsaurus-example get ytsaurus,statefulsets,jobs"},
 	},
 	"workspace-ops": {

@@ -104,12 +104,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) leave(namespace string) {
-	if t := r.known[namespace]; t != nil && t.durable {
-		t.cluster.SetPods(standin.Pods{})
-	} else {
-		r.server.Forget(namespace)
+	t := r.known[namespace]
+	if t == nil {
+		return
 	}
 	delete(r.known, namespace)
+	if t.cluster.SetPods(standin.Pods{}); !t.durable {
+		r.server.Forget(namespace)
+	}
 }
 
 // tenantOf returns nil while it is too early to tell whose data the masters have.
