@@ -3,11 +3,9 @@ package test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
@@ -54,18 +52,8 @@ var _ = Describe("A new cluster", func() {
 		}))))).To(Succeed())
 		c.awaitRunning()
 		for _, expected := range fixture.Read[ytv1.Ytsaurus](GinkgoT(), file).Status.Conditions {
-			if expected.Type != "UpdateIsPossible" {
-				Expect(c.status()).To(haveCondition(expected.Type, expected.Status, expected.Reason, ""))
-			}
+			Expect(c.status()).To(haveCondition(expected.Type, expected.Status, expected.Reason, ""))
 		}
-	})
-
-	It("runs what is built, with a second cell, but is not Ready without its data nodes", func() {
-		yt := fixture.Edited(`dataNodes: [{instanceCount: 3}]`)
-		yt.Spec.SecondaryMasters = []ytv1.MastersSpec{fixture.Cell(2)}
-		c := create(yt)
-		Eventually(c.status).Should(And(inState(ytv1.ClusterStateInitializing), haveCondition(condition.Ready, metav1.ConditionFalse, "NotSupported", "spec.dataNodes")))
-		Expect(c.statefulSets()).To(ConsistOf("ms", "ms-2", "hp", "ds"))
 	})
 
 	It("says which object is in its way, and goes on once that has gone", func() {
@@ -83,31 +71,15 @@ var _ = Describe("A new cluster", func() {
 		Eventually(c.statefulSets).Should(ContainElement("ms"))
 	})
 
-	It("is left alone while unmanaged, and when another operator has made its masters", func() {
-		yt := fixture.Edited(`isManaged: false`)
-		c := create(yt)
-		other := create(func() *ytv1.Ytsaurus {
-			yt := fixture.Cluster()
-			yt.Labels = map[string]string{"ytsaurus.tech/operator-instance": "other"}
-			return yt
-		}())
-		labels := map[string]string{"ytsaurus.tech/cluster-name": yt.Name}
-		theirs := &appsv1.StatefulSet{
-			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: "ms", Labels: labels,
-				OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(yt, ytv1.GroupVersion.WithKind("Ytsaurus"))}},
-			Spec: appsv1.StatefulSetSpec{Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "ytserver", Image: "old"}}},
-			}},
-		}
-		Expect(api.Create(ctx, theirs)).To(Succeed())
+	It("is left alone while unmanaged, or another operator's", func() {
+		c := create(fixture.Edited(`isManaged: false`))
+		yt := fixture.Cluster()
+		yt.Labels = map[string]string{"ytsaurus.tech/operator-instance": "other"}
+		other := create(yt)
 		Consistently(c.status).Should(HaveField("Conditions", BeEmpty()))
-		Expect(other.status()).To(HaveField("Conditions", BeEmpty()))
 
 		c.patch(`{"isManaged":true}`)
-		Eventually(c.status).Should(haveCondition(condition.Ready, metav1.ConditionFalse, "NotAdopted", "StatefulSet ms"))
-		Expect(get[appsv1.StatefulSet](c, "ms")()).To(And(HaveField("Spec", theirs.Spec), HaveField("Annotations", BeEmpty())))
-		var services corev1.ServiceList
-		Expect(api.List(ctx, &services, client.InNamespace(c.namespace))).To(Succeed())
-		Expect(services.Items).To(BeEmpty())
+		Eventually(c.statefulSets).Should(ContainElement("ms"))
+		Expect(other.status()).To(HaveField("Conditions", BeEmpty()))
 	})
 })

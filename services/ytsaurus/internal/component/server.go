@@ -75,8 +75,11 @@ func (c Component) Workload() (appsv1.StatefulSetSpec, error) {
 			Replicas: new(c.Spec.InstanceCount),
 			Selector: &metav1.LabelSelector{MatchLabels: c.Selector()},
 			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: c.Labels(), Annotations: layout.Merge(c.Cluster.Spec.ExtraPodAnnotations)},
-				Spec:       *d.Pod.DeepCopy(),
+				ObjectMeta: metav1.ObjectMeta{
+					Labels:      layout.Merge(c.Spec.PodLabels, c.Labels()),
+					Annotations: layout.Merge(c.Cluster.Spec.ExtraPodAnnotations, c.Spec.PodAnnotations),
+				},
+				Spec: *d.Pod.DeepCopy(),
 			},
 		}, nil
 	}

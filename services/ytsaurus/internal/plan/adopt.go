@@ -13,7 +13,7 @@ import (
 )
 
 // versionedSidecars are those whose images, like the server's, ytsaurus-k8s-operator keeps in step with the spec.
-var versionedSidecars = []string{"timbertruck", "hydra-persistence-uploader"}
+var versionedSidecars = []string{component.TimbertruckContainer, component.UploaderContainer}
 
 // rewritten reports whether another operator has updated a group since we recorded it.
 func (p *planner) rewritten(s *server, r record) bool {

@@ -75,31 +75,12 @@ func TestCorpusIsAdopted(t *testing.T) {
 		w.Expect(w.Records).To(HaveLen(len(w.StatefulSets) + len(w.Deployments)))
 		now := byName(w.objects())
 		for name, before := range byName(c.Children) {
-			w.Expect(cmp.Diff(substance(before), substance(now[name]))).To(BeEmpty(), name)
+			w.Expect(cmp.Diff(fixture.Substance(before), fixture.Substance(now[name]), cmpopts.EquateEmpty())).To(BeEmpty(), name)
 		}
 		for _, theirs := range fixture.Read[ytv1.Ytsaurus](t, c.File).Status.Conditions {
 			w.Expect(condition.Get(w.yt, theirs.Type)).To(And(HaveField("Status", theirs.Status), HaveField("Reason", theirs.Reason)), theirs.Type)
 		}
 	})
-}
-
-// substance is what adoption must not change.
-func substance(object client.Object) any {
-	switch o := object.(type) {
-	case *appsv1.StatefulSet:
-		return o.Spec
-	case *appsv1.Deployment:
-		return o.Spec
-	case *appsv1.DaemonSet:
-		return o.Spec
-	case *batchv1.Job:
-		return o.Spec
-	case *corev1.Service:
-		return o.Spec
-	case *corev1.Secret:
-		return o.Data
-	}
-	return object.(*corev1.ConfigMap).Data
 }
 
 // censor blanks what the goldens censor, what the API server fills in, and our own additions.

@@ -79,7 +79,7 @@ func (p *planner) started(part component.Component) bool {
 	return slices.ContainsFunc(slices.Concat(part.Before, part.Then), func(task component.Task) bool {
 		switch task := task.(type) {
 		case component.Job:
-			return p.seen.Jobs[part.JobName(task)] != nil || condition.Get(p.owner, jobConditionType(part, task)) != nil
+			return p.seen.Jobs[part.JobName(task)] != nil || condition.Get(p.owner, JobCondition(part, task)) != nil
 		case component.Setup:
 			return condition.Get(p.owner, task.Condition) != nil
 		}

@@ -46,7 +46,8 @@ func (p *planner) target(part component.Component, job component.Job) component.
 	return target
 }
 
-func jobConditionType(part component.Component, job component.Job) string {
+// JobCondition is the type of the condition that records a job.
+func JobCondition(part component.Component, job component.Job) string {
 	return job.Name + part.Title() + "InitJobCompleted"
 }
 
@@ -76,7 +77,7 @@ func (p *planner) job(part component.Component, job component.Job, target compon
 	if digest := p.tokenDigest(part, job); digest != "" {
 		wanted.Annotations[annotationToken] = digest
 	}
-	name, conditionType := wanted.Name, jobConditionType(part, job)
+	name, conditionType := wanted.Name, JobCondition(part, job)
 	live, liveFiles := p.seen.Jobs[name], p.seen.ConfigMaps[files.Name]
 	stored := condition.Get(p.owner, conditionType)
 	begun := stored != nil && stored.Reason == job.Reason
@@ -124,9 +125,9 @@ func (p *planner) job(part component.Component, job component.Job, target compon
 	run.IfVersion = live.ResourceVersion
 	setFailures(wanted, failuresOf(live))
 
-	switch failed := jobCondition(live, batchv1.JobFailed); {
+	switch failed := ended(live, batchv1.JobFailed); {
 	case stored.Status == metav1.ConditionTrue:
-	case jobCondition(live, batchv1.JobComplete) != nil:
+	case ended(live, batchv1.JobComplete) != nil:
 		report(condition.True(conditionType, job.Reason, "Job %s has finished", name))
 	case failed != nil:
 		earlier, trouble := failuresOf(live), p.jobTrouble(live, stored)
@@ -186,7 +187,8 @@ func setFailures(object metav1.Object, count int) {
 	}
 }
 
-func jobCondition(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {
+// ended returns the condition with which a Job ended in that way, or nil.
+func ended(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {
 	for _, c := range job.Status.Conditions {
 		if c.Type == conditionType && c.Status == corev1.ConditionTrue {
 			return &c

@@ -24,6 +24,3 @@ func Warnings(yt *ytv1.Ytsaurus) []string {
 	}
 	return warnings
 }
-
-// KindWarnings is empty, as every kind has a controller.
-func KindWarnings(string, string) []string { return nil }

@@ -1,0 +1,68 @@
+package test
+
+import (
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/fixture"
+	"quintet.dev/shared/condition"
+	"quintet.dev/shared/scope"
+)
+
+var _ = Describe("A cluster that the original operator made", func() {
+	It("is adopted with no change to any pod template, job, port, config or token", func() {
+		golden := fixture.ReadCase(GinkgoT(), filepath.Dir(fixture.Corpus(GinkgoT(), "expected/with-all-components/Ytsaurus.yaml")[0]))
+		yt, status := golden.Cluster, golden.Cluster.Status.DeepCopy()
+		// Its own namespace, which its configs name.
+		c := cluster{yt.Namespace, yt.Name}
+		Expect(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.namespace}})).To(Succeed())
+		yt.ResourceVersion, yt.Annotations = "", map[string]string{scope.PausedAnnotation: "true"}
+		// It is older than our webhook, which like the original's refuses its query tracker for want of tablet nodes.
+		admit := func(selector string) {
+			c.kubectl("patch", "validatingwebhookconfiguration", "quintet-ytsaurus", "-p", `{"webhooks":[{"name":"ytsaurus.ytsaurus.quintet.dev","namespaceSelector":`+selector+`}]}`)
+		}
+		admit(`{"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["` + c.namespace + `"]}]}`)
+		DeferCleanup(admit, "null")
+		Eventually(func() error { return api.Create(ctx, yt) }).Should(Succeed())
+		DeferCleanup(func() { Expect(api.Delete(ctx, yt)).To(Succeed()) })
+		yt.Status = *status
+		for i := range yt.Status.Conditions {
+			yt.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now())
+		}
+		Expect(api.Status().Update(ctx, yt)).To(Succeed())
+
+		for _, object := range golden.Children {
+			object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(yt, ytv1.GroupVersion.WithKind("Ytsaurus"))})
+			if job, ok := object.(*batchv1.Job); ok {
+				// It has run already, and the corpus lacks its script.
+				job.Spec.ManagedBy = new("quintet.dev/nobody")
+			}
+		}
+		for _, object := range append(golden.Inputs, golden.Children...) {
+			object.SetResourceVersion("")
+			Expect(api.Create(ctx, object)).To(Succeed())
+		}
+
+		c.kubectl("annotate", "ytsaurus", c.name, scope.PausedAnnotation+"-")
+		c.awaitRunning()
+		Expect(c.status()).To(And(
+			haveCondition("PodTemplatesIntact", metav1.ConditionTrue, "AsWritten", ""),
+			Not(HaveField("Conditions", ContainElement(HaveField("Type", condition.Stalled))))))
+		Expect(get[appsv1.StatefulSet](c, "ms")()).To(HaveField("Annotations", HaveKey("quintet.dev/template-hash")))
+		for _, before := range golden.Children {
+			now := before.DeepCopyObject().(client.Object)
+			Expect(api.Get(ctx, client.ObjectKeyFromObject(before), now)).To(Succeed())
+			Expect(now.GetUID()).To(Equal(before.GetUID()), before.GetName())
+			Expect(fixture.Substance(now)).To(BeComparableTo(fixture.Substance(before)), before.GetName())
+		}
+	})
+})
