@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/fixture"
@@ -31,6 +32,10 @@ var _ = Describe("Admission", Ordered, func() {
 		// Its master never starts, so nothing else is made.
 		c = create(fixture.Edited(`{coreImage: "core:missing", tabletNodes: [{name: hot, instanceCount: 1}]}`))
 		Eventually(get[appsv1.StatefulSet](c, "ms")).ShouldNot(BeNil())
+		// These never come to rest, and a late status would break another spec's silence.
+		for _, kind := range []client.Object{&ytv1.Ytsaurus{}, &ytv1.RemoteTabletNodes{}} {
+			DeferCleanup(api.DeleteAllOf, ctx, kind, client.InNamespace(c.namespace))
+		}
 	})
 
 	It("refuses a bad spec, and a second cluster in a namespace", func() {

@@ -65,6 +65,7 @@ func (s *sample) home(all []*sample) string {
 	return all[i].file
 }
 
+// The clusters are left running: at rest they cost less than their deletion would.
 var _ = It("runs every object in the corpus's manifests", func() {
 	samples := readSamples()
 	namespaces, streams := map[string]string{}, map[string]string{}
@@ -83,8 +84,6 @@ var _ = It("runs every object in the corpus's manifests", func() {
 	}
 	for namespace, stream := range streams {
 		must(sandbox.Kubectl(ctx, stream, "create", "--namespace", namespace, "-f", "-"))
-		// Their pods would slow the specs that follow.
-		DeferCleanup(api.DeleteAllOf, ctx, &ytv1.Ytsaurus{}, client.InNamespace(namespace))
 	}
 
 	ends := map[string]string{"Chyt": "Finished", "Spyt": "Finished"}
