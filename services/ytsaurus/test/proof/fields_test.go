@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,7 +52,7 @@ var (
 	execNodes = servers("ChunkCache", "Slots", "ImageCache", "JobProxyLogs")
 )
 
-// withParts returns a cluster of one master and one proxy, and the parts given, which replace those.
+// withParts returns the least cluster, with some fields of its spec set: a name, then its value.
 func withParts(parts ...string) string {
 	spec := map[string]string{
 		"coreImage": `"core:1"`, "httpProxies": "[{}]",
@@ -87,7 +88,7 @@ func planCluster(yt *ytv1.Ytsaurus) (any, []string, error) {
 	}
 	all := []any{objects}
 	for _, part := range component.All(layout.Cluster{Ytsaurus: yt, Domain: layout.DefaultDomain}) {
-		for _, task := range append(part.Before, part.Then...) {
+		for _, task := range slices.Concat(part.Before, part.Then) {
 			if setup, ok := task.(component.Setup); ok {
 				all = append(all, setup.Calls.Digest())
 			}
@@ -186,6 +187,8 @@ func remoteFields[T client.Object](t *testing.T, plural, plain, rich string) {
 	t.Run(plural, proof.Fields[T]{
 		CRD: crd(plural),
 		Plan: remembered(func(object T) (any, []string, error) {
+			// With a UID it owns what it makes, so a second pass goes on to wait for the pods.
+			object.SetUID("uid")
 			objects, warnings, err := planOf[T](cluster)(object)
 			made, _ := objects.([]client.Object)
 			awaited := remote.Group(object, remote.Observed{Cluster: cluster, Objects: made}, layout.DefaultDomain).Blocker
