@@ -121,7 +121,7 @@ func (r release) record(part component.Component, seen Observed, next *Plan) (on
 		moved := stored != nil && !strings.HasPrefix(stored.Message, r.destination())
 		for _, job := range jobs {
 			if job.Name != component.PublicCliqueJob || moved {
-				next.Forget = append(next.Forget, jobCondition(part, job))
+				next.Forget = append(next.Forget, plan.JobCondition(part, job))
 			}
 		}
 		next.Phase, next.Blocker = CreatingUser, condition.Waiting(string(CreatingUser), "the spec has changed, so the release starts again")
@@ -130,7 +130,7 @@ func (r release) record(part component.Component, seen Observed, next *Plan) (on
 		// That operator's word is enough, since it never looked at a finished release again.
 		for _, job := range jobs {
 			if !r.done(part, job) {
-				next.Conditions = append(next.Conditions, condition.True(jobCondition(part, job), job.Reason, "the release had finished when it was adopted"))
+				next.Conditions = append(next.Conditions, condition.True(plan.JobCondition(part, job), job.Reason, "the release had finished when it was adopted"))
 			}
 		}
 		return true
@@ -139,7 +139,7 @@ func (r release) record(part component.Component, seen Observed, next *Plan) (on
 }
 
 func (r release) done(part component.Component, job component.Job) bool {
-	return condition.IsTrue(r, jobCondition(part, job))
+	return condition.IsTrue(r, plan.JobCondition(part, job))
 }
 
 func phaseOf(progress plan.Progress) ytv1.ReleasePhase {
@@ -154,8 +154,4 @@ func phaseOf(progress plan.Progress) ytv1.ReleasePhase {
 		return CreatingChPublicClique
 	}
 	return UploadingIntoCypress
-}
-
-func jobCondition(part component.Component, job component.Job) string {
-	return job.Name + part.Title() + "InitJobCompleted"
 }
