@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"path/filepath"
 	"time"
 
@@ -42,21 +43,29 @@ var _ = Describe("A cluster that the original operator made", func() {
 
 		for _, object := range golden.Children {
 			object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(yt, ytv1.GroupVersion.WithKind("Ytsaurus"))})
-			if job, ok := object.(*batchv1.Job); ok {
+			switch o := object.(type) {
+			case *appsv1.StatefulSet:
+				addNameserver(&o.Spec.Template.Spec)
+			case *batchv1.Job:
+				addNameserver(&o.Spec.Template.Spec)
 				// It has run already, and the corpus lacks its script.
-				job.Spec.ManagedBy = new("quintet.dev/nobody")
+				o.Spec.ManagedBy = new("quintet.dev/nobody")
 			}
 		}
+		var refusals []error
 		for _, object := range append(golden.Inputs, golden.Children...) {
 			object.SetResourceVersion("")
-			Expect(api.Create(ctx, object)).To(Succeed())
+			refusals = append(refusals, api.Create(ctx, object))
 		}
+		Expect(errors.Join(refusals...)).To(Succeed())
 
 		c.kubectl("annotate", "ytsaurus", c.name, scope.PausedAnnotation+"-")
-		c.awaitRunning()
-		Expect(c.status()).To(And(
-			haveCondition("PodTemplatesIntact", metav1.ConditionTrue, "AsWritten", ""),
-			Not(HaveField("Conditions", ContainElement(HaveField("Type", condition.Stalled))))))
+		// The corpus was rendered without the schema's defaults, such as a logger's format. With them the
+		// spec asks for other configs, so those wait for an update, as they would under the original.
+		Eventually(c.status).Should(And(
+			haveCondition(condition.Ready, metav1.ConditionFalse, "UpdateBlocked", ""),
+			haveCondition("ReadyToWork", metav1.ConditionTrue, "UpdateBlocked", "")))
+		Expect(c.status()).NotTo(HaveField("Conditions", ContainElement(HaveField("Message", ContainSubstring("changes its pod template")))))
 		Expect(get[appsv1.StatefulSet](c, "ms")()).To(HaveField("Annotations", HaveKey("quintet.dev/template-hash")))
 		for _, before := range golden.Children {
 			now := before.DeepCopyObject().(client.Object)
@@ -66,3 +75,10 @@ var _ = Describe("A cluster that the original operator made", func() {
 		}
 	})
 })
+
+// addNameserver gives a pod what an API server demands with the DNS policy None. The corpus was made without one.
+func addNameserver(pod *corev1.PodSpec) {
+	if pod.DNSPolicy == corev1.DNSNone && len(pod.DNSConfig.Nameservers) == 0 {
+		pod.DNSConfig.Nameservers = []string{"192.0.2.1"}
+	}
+}

@@ -140,6 +140,6 @@ var _ = Describe("The example", Ordered, func() {
 		c.kubectl("delete", "ytsaurus", c.name)
 		Eventually(func() []string {
 			return strings.Fields(c.kubectl("get", "all,configmaps,secrets,controllerrevisions,pvc", "-o=name"))
-		}).Should(ConsistOf(append(claims, "configmap/kube-root-ca.crt")))
+		}).Should(ConsistOf(append(claims, "configmap/kube-root-ca.crt", "configmap/demo-overrides")))
 	})
 })
