@@ -27,6 +27,8 @@ var _ = Describe("A cluster that the original operator made", func() {
 		c := cluster{yt.Namespace, yt.Name}
 		Expect(api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.namespace}})).To(Succeed())
 		yt.ResourceVersion, yt.Annotations = "", map[string]string{scope.PausedAnnotation: "true"}
+		// As its Service has it. The schema's default, which the corpus was rendered without, is NodePort.
+		yt.Spec.UI.ServiceType = corev1.ServiceTypeClusterIP
 		// It is older than our webhook, which like the original's refuses its query tracker for want of tablet nodes.
 		admit := func(selector string) {
 			c.kubectl("patch", "validatingwebhookconfiguration", "quintet-ytsaurus", "-p", `{"webhooks":[{"name":"ytsaurus.ytsaurus.quintet.dev","namespaceSelector":`+selector+`}]}`)
