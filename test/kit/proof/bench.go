@@ -23,6 +23,8 @@ import (
 type bench struct {
 	Subject
 	scenario Scenario
+	// first is the first step that is not given.
+	first    int
 	seed     uint64
 	env      []string
 	volatile []*regexp.Regexp
@@ -35,7 +37,7 @@ type bench struct {
 	cache  cache.Cache
 
 	// What the clean run saw: the state after each step, its calls, and the objects that
-	// the service made in the first step.
+	// the service made in step first.
 	states   []snapshot
 	calls    []recordedCall
 	children []string
@@ -79,6 +81,9 @@ func newBench(ctx context.Context, subject Subject, scenario Scenario, seed uint
 		return nil, fmt.Errorf("scenario %s must start with an Apply", scenario.Name)
 	}
 	b := &bench{Subject: subject, scenario: scenario, seed: seed, volatile: compile(slices.Concat(alwaysVolatile, subject.Volatile)...)}
+	if b.first = slices.IndexFunc(scenario.Steps, func(s Step) bool { return !s.given }); b.first < 0 {
+		return nil, fmt.Errorf("scenario %s has no step that is not given", scenario.Name)
+	}
 	b.ShardLabel = cmp.Or(b.ShardLabel, "quintet.dev/shard")
 	b.Patience, b.Deadline = cmp.Or(b.Patience, cleanPatience), cmp.Or(b.Deadline, time.Minute)
 	program, env := b.Sandbox.Command(b.Service)

@@ -26,17 +26,17 @@ const (
 	editsPerChild = 3
 )
 
-// drifts edit and delete each child after the first step, and tamper with outside systems.
+// drifts edit and delete each child after the first step that is not given, and tamper with outside systems.
 func drifts(b *bench) []point {
 	afterFirstStep := func(name string, try func(*Run) error) point {
 		return point{name: name, try: func(r *Run) error {
 			if err := r.start(); err != nil {
 				return err
 			}
-			if err := r.play(0, 1); err != nil {
+			if err := r.play(0, b.first+1); err != nil {
 				return err
 			}
-			r.strike("%s, after step 1", name)
+			r.strike("%s, after step %d", name, b.first+1)
 			return try(r)
 		}}
 	}
@@ -53,7 +53,7 @@ func drifts(b *bench) []point {
 			if err := sleep(r.ctx, stillness); err != nil {
 				return err
 			}
-			return r.reach(b.states[0], compile(b.scenario.History...)...)
+			return r.reach(b.states[b.first], compile(b.scenario.History...)...)
 		}))
 	}
 	return points
@@ -94,9 +94,9 @@ func driftChild(r *Run, name string) error {
 	return d.delete()
 }
 
-// restored waits for the state of the first step.
+// restored waits for the state that the edits began from.
 func (d drift) restored() error {
-	return d.reach(d.bench.states[0], compile(append(slices.Clone(d.bench.scenario.History), theirLabel)...)...)
+	return d.reach(d.bench.states[d.bench.first], compile(append(slices.Clone(d.bench.scenario.History), theirLabel)...)...)
 }
 
 func (d drift) editFields() error {

@@ -32,7 +32,7 @@ func besideABadOne(r *Run, affected func(*call) bool, hang bool) error {
 	defer bad.close()
 	// Its objects are in the good run's shard, and reach outside systems through that run's proxies.
 	bad.shard = r.shard
-	step := r.bench.scenario.Steps[0]
+	step := Apply(r.bench.manifestsAfter(r.bench.first))
 	step.manifests = r.fill.Replace(strings.ReplaceAll(step.manifests, placeholder, bad.Prefix))
 
 	r.inject(fault{before: func(c *call) int {
@@ -66,7 +66,7 @@ func besideABadOne(r *Run, affected func(*call) bool, hang bool) error {
 	}); err != nil {
 		return err
 	}
-	if err := r.play(0, 1); err != nil {
+	if err := r.play(0, r.bench.first+1); err != nil {
 		return fmt.Errorf("a broken object holds up another: %w", err)
 	}
 	return nil
@@ -78,7 +78,7 @@ var digits = regexp.MustCompile(`\d+`)
 func deadlines(b *bench) []point {
 	var operations []string
 	for _, c := range b.calls {
-		if c.outside {
+		if c.outside && c.step >= b.first {
 			operations = append(operations, digits.ReplaceAllString(c.name, "N"))
 		}
 	}
@@ -89,7 +89,7 @@ func deadlines(b *bench) []point {
 			r.extraPatience = b.Deadline
 			ended := make(chan struct{})
 			r.inject(fault{before: func(c *call) int {
-				if digits.ReplaceAllString(r.scrub(c.String()), "N") != operation || !r.strike("let %s hang", c) {
+				if c.step < b.first || digits.ReplaceAllString(r.scrub(c.String()), "N") != operation || !r.strike("let %s hang", c) {
 					return 0
 				}
 				defer close(ended)

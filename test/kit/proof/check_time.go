@@ -72,7 +72,7 @@ func recreate(r *Run, lag func(*call) time.Duration) error {
 		return fmt.Errorf("after the delete: %w", err)
 	}
 	r.inject(fault{lag: lag, before: func(c *call) int {
-		expected := slices.ContainsFunc(b.calls, func(clean recordedCall) bool { return clean.step == 0 && clean.name == r.scrub(c.String()) })
+		expected := slices.ContainsFunc(b.calls, func(clean recordedCall) bool { return clean.step <= b.first && clean.name == r.scrub(c.String()) })
 		if c.destroys() && !expected {
 			if uid, wouldDelete := r.victim(c); wouldDelete && !slices.ContainsFunc(before, func(o object) bool { return o.GetUID() == uid }) {
 				r.fail(fmt.Errorf("the service deleted something of the new object: %s", c))

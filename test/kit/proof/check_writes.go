@@ -10,42 +10,75 @@ import (
 	"time"
 )
 
-// atEveryWrite returns a point for each write of the clean run. Controllers race, so a run's
-// k-th write need not be the clean run's; a failure names the one that was struck.
-func (b *bench) atEveryWrite(try func(r *Run, k int) error) []point {
+// atEveryWrite returns points that strike after each write of the clean run. hit returns the
+// status with which to answer, or 0.
+func (b *bench) atEveryWrite(what string, hit func(*Run) int) []point {
+	strikeAt := func(name string, strikes int, aim func(*Run) func(*call) bool) point {
+		return point{name: name, strikes: strikes, try: func(r *Run) error {
+			aimedAt := aim(r)
+			r.inject(fault{after: func(c *call) int {
+				if c.number == 0 || !aimedAt(c) {
+					return 0
+				}
+				r.strikeAgain("%s write %d, %s", what, c.number, c)
+				return hit(r)
+			}})
+			return r.playAll()
+		}}
+	}
 	var points []point
-	for _, write := range b.writes() {
-		points = append(points, point{name: strconv.Itoa(write.number), try: func(r *Run) error { return try(r, write.number) }})
+	writes, spacing := b.writes(), b.scenario.Spacing
+	for i, write := range writes {
+		switch {
+		case spacing == 0:
+			// Controllers race, so a run's k-th write need not be the clean run's; a failure names the one that was struck.
+			points = append(points, strikeAt(strconv.Itoa(write.number), 1, func(*Run) func(*call) bool {
+				return func(c *call) bool { return c.number == write.number }
+			}))
+		case i < spacing:
+			points = append(points, strikeAt(fmt.Sprintf("%d-of-%d", i+1, spacing), (len(writes)-i+spacing-1)/spacing, func(r *Run) func(*call) bool {
+				return r.everyNth(writes, i, spacing)
+			}))
+		}
 	}
 	return points
 }
 
+// everyNth picks out the clean run's writes at from, from+n and so on. Each fault shifts the
+// numbers of the writes after it, so they are known by their step, name and turn among their like.
+func (r *Run) everyNth(writes []recordedCall, from, n int) func(*call) bool {
+	var mu sync.Mutex
+	picked := map[recordedCall][]bool{}
+	for i, write := range writes {
+		like := recordedCall{name: write.name, step: write.step}
+		picked[like] = append(picked[like], i%n == from)
+	}
+	return func(c *call) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		like := recordedCall{name: r.scrub(c.String()), step: c.step}
+		turns := picked[like]
+		if len(turns) == 0 {
+			return false
+		}
+		picked[like] = turns[1:]
+		return turns[0]
+	}
+}
+
 // crashes kill the service after a write, before it hears the reply.
 func crashes(b *bench) []point {
-	return b.atEveryWrite(func(r *Run, k int) error {
-		r.inject(fault{after: func(c *call) int {
-			if c.number == k && r.strike("killed after write %d, %s", k, c) {
-				if err := r.restart(); err != nil {
-					r.fail(err)
-				}
-			}
-			return 0
-		}})
-		return r.playAll()
+	return b.atEveryWrite("killed after", func(r *Run) int {
+		if err := r.restart(); err != nil {
+			r.fail(err)
+		}
+		return 0
 	})
 }
 
 // lostReplies let a write happen, and tell its sender that it timed out.
 func lostReplies(b *bench) []point {
-	return b.atEveryWrite(func(r *Run, k int) error {
-		r.inject(fault{after: func(c *call) int {
-			if c.number == k && r.strike("lost the reply to write %d, %s", k, c) {
-				return http.StatusGatewayTimeout
-			}
-			return 0
-		}})
-		return r.playAll()
-	})
+	return b.atEveryWrite("lost the reply to", func(*Run) int { return http.StatusGatewayTimeout })
 }
 
 const (
@@ -73,6 +106,9 @@ func refusals(b *bench) []point {
 			r.inject(fault{before: func(c *call) int {
 				mu.Lock()
 				defer mu.Unlock()
+				if c.step < b.first {
+					return 0
+				}
 				if c.matters() {
 					if untilOutage--; untilOutage == 0 {
 						began = time.Now()

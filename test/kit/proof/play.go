@@ -148,6 +148,7 @@ func (r *Run) record() error {
 	if err := r.start(); err != nil {
 		return err
 	}
+	given := map[string]bool{}
 	for i, step := range b.scenario.Steps {
 		if err := r.enter(i); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
@@ -158,7 +159,9 @@ func (r *Run) record() error {
 		}
 		b.states = append(b.states, settled)
 		for _, o := range objects {
-			if i == 0 && len(ownedFields(o, b.Service)) > 0 && !r.isApplied(o) {
+			if i < b.first {
+				given[title(o)] = true
+			} else if i == b.first && !given[title(o)] && len(ownedFields(o, b.Service)) > 0 && !r.isApplied(o) {
 				b.children = append(b.children, r.scrub(title(o)))
 			}
 		}

@@ -17,11 +17,13 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// point is one run with one fault.
+// point is one run with one kind of fault.
 type point struct {
 	name  string
 	bench *bench
-	try   func(*Run) error
+	// strikes is how many fault points the run stands for, if more than one.
+	strikes int
+	try     func(*Run) error
 }
 
 // checks are in the order in which they start: those that mostly wait go first.
@@ -122,9 +124,10 @@ func prove(ctx context.Context, subject Subject, scenarios []Scenario, chosen se
 				defer mu.Unlock()
 				if failure != "" {
 					outcome.failures, failed = append(outcome.failures, failure), append(failed, p.bench)
-				} else if !struck {
-					outcome.missed++
+				} else {
+					outcome.missed += max(p.strikes, 1) - struck
 				}
+				outcome.points += max(p.strikes, 1)
 				return nil
 			})
 		}
@@ -141,7 +144,7 @@ func prove(ctx context.Context, subject Subject, scenarios []Scenario, chosen se
 		dump(benches, path, logf)
 	}
 	points := choose(slices.DeleteFunc(benches, func(b *bench) bool { return slices.Contains(broken, b) }), chosen)
-	outcome.points, outcome.missed = len(points), 0
+	outcome.points, outcome.missed = 0, 0
 	tryAll(points)
 	return outcome
 }
@@ -172,20 +175,20 @@ func choose(benches []*bench, chosen selection) []point {
 	return all
 }
 
-// try runs one point, and returns the text of its failure, if it fails.
-func (b *bench) try(ctx context.Context, p point) (struck bool, failure string) {
+// try runs one point, and returns how often its fault struck, or the text of its failure.
+func (b *bench) try(ctx context.Context, p point) (struck int, failure string) {
 	r, err := b.newRun(ctx)
 	if err != nil {
-		return false, err.Error()
+		return 0, err.Error()
 	}
 	defer r.close()
 	if err = p.try(r); err == nil {
 		err = r.trouble()
 	}
 	if err == nil {
-		return r.struckAt() != "", ""
+		return len(r.strikes()), ""
 	}
-	return true, fmt.Sprintf("%s failed with seed %d (%s is %s)\n  fault: %s\n  %v\n  %s\n  replay: make prove SERVICES=%s SEED=%d POINTS='^%s\\z'",
+	return 0, fmt.Sprintf("%s failed with seed %d (%s is %s)\n  fault: %s\n  %v\n  %s\n  replay: make prove SERVICES=%s SEED=%d POINTS='^%s\\z'",
 		p.name, b.seed, placeholder, r.Prefix, cmp.Or(r.struckAt(), "none"), err, r.log(), b.Service, b.seed, p.name)
 }
 

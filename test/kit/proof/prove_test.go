@@ -128,6 +128,16 @@ func TestEachCheckFindsItsBug(t *testing.T) {
 		soundReport = prove(ctx, sound, []Scenario{gadgetScenario(things)}, selection{seed: 1, only: regexp.MustCompile(points)}, t.Logf)
 		return nil
 	})
+	var spaced, spacedFaulty, given report
+	group.Go(func() error {
+		scenario, faulty, crashes := gadgetScenario(things), sound, selection{seed: 1, only: regexp.MustCompile("crash|drift/ConfigMap")}
+		scenario.Spacing, faulty.Args, faulty.Patience = 2, []string{sound.Args[0], "--bug=remembers"}, 12*time.Second
+		spaced = prove(ctx, sound, []Scenario{scenario}, crashes, t.Logf)
+		spacedFaulty = prove(ctx, faulty, []Scenario{scenario}, crashes, t.Logf)
+		scenario.Steps[0] = scenario.Steps[0].Given()
+		given = prove(ctx, faulty, []Scenario{scenario}, crashes, t.Logf)
+		return nil
+	})
 	for i, bug := range bugs {
 		group.Go(func() error {
 			faulty := sound
@@ -143,6 +153,17 @@ func TestEachCheckFindsItsBug(t *testing.T) {
 			t.Error(failure)
 		}
 		NewWithT(t).Expect([]int{soundReport.points, soundReport.missed}).To(Equal([]int{12, 0}))
+	})
+	t.Run("two runs strike at every write", func(t *testing.T) {
+		g := NewWithT(t)
+		g.Expect(spaced.failures).To(BeEmpty())
+		g.Expect(spaced.points - spaced.missed).To(BeNumerically(">", 6))
+		g.Expect(spacedFaulty.failures).To(ContainElement(MatchRegexp(`crash/2-of-2 failed(?s).*killed after write 2, things: POST.*\+1 things \S+ is=[2-9]`)))
+	})
+	t.Run("a given step has no fault point", func(t *testing.T) {
+		g := NewWithT(t)
+		g.Expect(given.failures).To(BeEmpty())
+		g.Expect(given.points).To(And(BeNumerically(">", 0), BeNumerically("<", spaced.points)))
 	})
 	for i, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {

@@ -25,7 +25,7 @@ type call struct {
 	process int
 	// step is the scenario's, from 0.
 	step int
-	// number counts a run's effective writes from 1. It is 0 for any other call.
+	// number counts a run's effective writes from 1. It is 0 for any other call, and in a given step.
 	number int
 }
 

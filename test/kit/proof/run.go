@@ -53,7 +53,7 @@ type Run struct {
 	calls    []*call
 	writes   int
 	lastCall time.Time
-	struck   string
+	struck   []string
 	cleanUps []func()
 }
 
@@ -174,18 +174,27 @@ func (r *Run) inject(f fault) {
 func (r *Run) strike(format string, args ...any) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.struck != "" {
+	if len(r.struck) > 0 {
 		return false
 	}
-	r.struck = fmt.Sprintf(format, args...)
+	r.struck = []string{fmt.Sprintf(format, args...)}
 	return true
 }
 
-func (r *Run) struckAt() string {
+// strikeAgain notes one more place where the fault hit.
+func (r *Run) strikeAgain(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.struck
+	r.struck = append(r.struck, fmt.Sprintf(format, args...))
 }
+
+func (r *Run) strikes() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.struck)
+}
+
+func (r *Run) struckAt() string { return strings.Join(r.strikes(), "; ") }
 
 // begin records a call, and returns the fault that applies to it.
 func (r *Run) begin(c *call) fault {
@@ -203,8 +212,10 @@ func (r *Run) begin(c *call) fault {
 // service hears of it.
 func (r *Run) wrote(c *call) {
 	r.mu.Lock()
-	r.writes++
-	c.number = r.writes
+	if c.step >= r.bench.first {
+		r.writes++
+		c.number = r.writes
+	}
 	r.mu.Unlock()
 	for i, invariant := range r.bench.scenario.Invariants {
 		if err := invariant(r.ctx, r); err != nil {

@@ -60,6 +60,9 @@ type Scenario struct {
 	Name string
 	// Steps start with an Apply. The check for stale reads needs the last to be a Delete.
 	Steps []Step
+	// Spacing is for a long scenario. If it is set, the checks that strike at every write share
+	// the writes among that many runs: each run is struck at every Spacing-th write, not at one.
+	Spacing int
 	// Invariants must hold after every write of every run.
 	Invariants []func(ctx context.Context, run *Run) error
 	// History matches what may remember earlier specs: revisions, kept data.
@@ -79,6 +82,7 @@ type Step struct {
 	manifests string
 	delete    bool
 	midway    bool
+	given     bool
 	expect    []string
 }
 
@@ -93,6 +97,13 @@ func Apply(manifests string, expect ...string) Step {
 // Delete deletes the objects in a YAML stream, of which only the kinds and names count.
 func Delete(manifests string, expect ...string) Step {
 	return Step{manifests: manifests, delete: true, expect: expect}
+}
+
+// Given marks a leading step that only sets the stage, since another scenario proves it. Its
+// calls and what it makes are no fault points.
+func (s Step) Given() Step {
+	s.given = true
+	return s
 }
 
 // Midway marks a step whose outcome rests on the steps before it, such as a halted rollout or

@@ -18,14 +18,15 @@ func releaseObject(kind, image string) string {
 
 // The kinds share one reconciler, so only one of them has a change.
 func releaseScenarios(e env) []proof.Scenario {
-	all := cluster("{instanceCount: 1, serviceType: ClusterIP}") + releaseObject("Chyt", "chyt:1") + releaseObject("Spyt", "spyt:1")
+	yt, releases := cluster("{instanceCount: 1, serviceType: ClusterIP}"), releaseObject("Chyt", "chyt:1")+releaseObject("Spyt", "spyt:1")
 	return []proof.Scenario{{
-		Name: "release",
+		Name: "release", Spacing: 8,
 		Steps: []proof.Step{
-			proof.Apply(namespace+all, `^Chyt .* status.releaseStatus=Finished`, `^Spyt .* status.releaseStatus=Finished`,
+			proof.Apply(namespace + yt).Given(),
+			proof.Apply(releases, `^Chyt .* status.releaseStatus=Finished`, `^Spyt .* status.releaseStatus=Finished`,
 				`^Job \S+/yt-chyt-r-init-job-release .*image=chyt:1`, `^Job \S+/yt-spyt-r-init-job-spyt-environment .*image=spyt:1`),
 			proof.Apply(releaseObject("Chyt", "chyt:2"), `^Chyt .* status.releaseStatus=Finished`, `^Job \S+/yt-chyt-r-init-job-release .*image=chyt:2`),
-			proof.Delete(all, `!^(Chyt|Spyt|Ytsaurus|Job|ConfigMap|Secret) `),
+			proof.Delete(yt+releases, `!^(Chyt|Spyt|Ytsaurus|Job|ConfigMap|Secret) `),
 		},
 		Invariants: []func(context.Context, *proof.Run) error{finishedMeansUploaded(e.api)},
 		History:    []string{statefulSetsRevision},

@@ -20,7 +20,7 @@ func remoteScenarios(env) []proof.Scenario {
 	all := remoteObject("RemoteYtsaurus", `primaryMaster: {cellTag: 1, hostAddresses: [master]}`) + execNodes("low") +
 		remoteGroup("RemoteDataNodes", "") + remoteGroup("RemoteTabletNodes", "") + remoteGroup("OffshoreDataGateways", "")
 	return []proof.Scenario{{
-		Name: "remote",
+		Name: "remote", Spacing: 8,
 		Steps: []proof.Step{
 			proof.Apply(namespace+all, `^RemoteExecNodes .* status.releaseStatus=Running`,
 				`^StatefulSet \S+/end spec.replicas=1`, `^StatefulSet \S+/dnd `, `^StatefulSet \S+/tnd `, `^StatefulSet \S+/odg `),

@@ -94,7 +94,7 @@ func TestScenarios(t *testing.T) {
 
 func clusterScenarios(e env) []proof.Scenario {
 	return []proof.Scenario{{
-		Name: "cluster",
+		Name: "cluster", Spacing: 16,
 		Steps: []proof.Step{
 			proof.Apply(namespace+withTablets("{instanceCount: 1, serviceType: ClusterIP}, {role: spare, instanceCount: 0, serviceType: ClusterIP}", "first"),
 				`^Ytsaurus .* status.state=Running`, `^StatefulSet \S+/ds `, `^StatefulSet \S+/hp-spare `,
