@@ -63,6 +63,8 @@ type Component struct {
 	Server *Server
 	// Then is done in order, once the pods work.
 	Then []Task
+	// Updates are the runs that updates make of its jobs, each with a state as its reason. See [Component.UpdateJob].
+	Updates []Job
 	// Heaters returns the image heater's DaemonSets for all the components, given the names of those that exist.
 	Heaters func(all []Component, existing []string) ([]*appsv1.DaemonSet, error)
 	Patches config.Patches

@@ -16,8 +16,10 @@ import (
 	"quintet.dev/services/ytsaurus/internal/yson"
 )
 
-// cellsInitialized is the milestone after which masters restart, to forget the roles that they cached.
-const cellsInitialized = "MasterCellsInitialized"
+// CellsInitialized is the milestone after which masters restart, to forget the roles that they cached.
+const CellsInitialized = "MasterCellsInitialized"
+
+const masterJob = "default"
 
 func masters(c layout.Cluster) []Component {
 	primary := masterCell(c.Primary(), "spec.primaryMasters")
@@ -30,7 +32,7 @@ func masters(c layout.Cluster) []Component {
 	if uploads(c) {
 		primary.Secrets = []TokenSecret{{Name: uploaderSecret}}
 	}
-	primary.Then = masterJobs(c, others)
+	primary.Then, primary.Updates = masterJobs(c, others), MasterUpdates(c)
 	return append(cells, primary)
 }
 
@@ -42,7 +44,7 @@ func masterCell(cell layout.Cell, field string) Component {
 		PodLabels:    map[string]string{"ytsaurus.tech/cell-id": cell.ID(), "ytsaurus.tech/cell-tag": strconv.Itoa(cell.Masters.CellTag)},
 		Sidecars:     cell.Masters.Sidecars,
 		FixedSize:    true,
-		RestartAfter: cellsInitialized,
+		RestartAfter: CellsInitialized,
 	}
 	if hosts := cell.Masters.HostAddresses; len(hosts) > 0 {
 		server.Hosts = &corev1.NodeSelectorRequirement{Key: cmp.Or(cell.Masters.HostAddressLabel, corev1.LabelHostname), Operator: corev1.NodeSelectorOpIn, Values: hosts}
@@ -53,7 +55,7 @@ func masterCell(cell layout.Cell, field string) Component {
 	return Component{Group: cell.Group, Field: field, Server: server, Patches: config.MasterPatches(cell)}
 }
 
-func masterJobs(c layout.Cluster, after []string) []Task {
+func masterFacts(c layout.Cluster) script.Cluster {
 	facts := script.Cluster{
 		Name:            c.Name,
 		CellDescriptors: yson.Marshal(config.CellDescriptors(c)),
@@ -64,6 +66,23 @@ func masterJobs(c layout.Cluster, after []string) []Task {
 	for _, cell := range c.LiveSecondaries() {
 		facts.SecondaryTags = append(facts.SecondaryTags, cell.Masters.CellTag)
 	}
+	for _, entry := range config.PublishedConnection(c).SecondaryMasters {
+		facts.Published = append(facts.Published, script.Cell{ID: entry.CellID, Entry: yson.Marshal(entry)})
+	}
+	if uploads(c) {
+		facts.Uploader = uploaderUser
+	}
+	return facts
+}
+
+func uploaderToken(c layout.Cluster) []corev1.EnvVar {
+	if !uploads(c) {
+		return nil
+	}
+	return []corev1.EnvVar{secretEnv(script.EnvSecondToken, uploaderSecret, TokenKey, false)}
+}
+
+func masterJobs(c layout.Cluster, after []string) []Task {
 	var logins []corev1.EnvVar
 	if secret := c.Spec.AdminCredentials; secret != nil {
 		// The login is required, so that the job waits for a Secret that comes late.
@@ -73,14 +92,32 @@ func masterJobs(c layout.Cluster, after []string) []Task {
 			secretEnv(script.EnvToken, secret.Name, "token", true),
 		}
 	}
-	if uploads(c) {
-		facts.Uploader = uploaderUser
-		logins = append(logins, secretEnv(script.EnvSecondToken, uploaderSecret, TokenKey, false))
-	}
-	scripts := script.Masters(facts)
+	logins = append(logins, uploaderToken(c)...)
+	scripts := script.Masters(masterFacts(c))
 	return []Task{
-		Job{Name: "default", After: after, Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: cellsInitialized},
-		Job{Name: "default", After: after, Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: logins},
+		Job{Name: masterJob, After: after, Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: CellsInitialized},
+		Job{Name: masterJob, After: after, Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: logins},
+	}
+}
+
+// MasterUpdates returns the runs that updates make of the masters' job. They wait for no component,
+// since the order of an update's steps says when each may run.
+func MasterUpdates(c layout.Cluster) []Job {
+	facts := masterFacts(c)
+	facts.Updating = true
+	job := Job{Name: masterJob, Scripts: script.Masters(facts)}
+	sidecars := job.in("WaitingForSidecarsInitialize", script.ClusterInitialization)
+	sidecars.Env = uploaderToken(c)
+	return []Job{
+		job.in("WaitingForSnapshots", script.EnterReadOnly),
+		job.in("WaitingForMasterExitReadOnly", script.ExitReadOnly),
+		sidecars,
+		job.in("WaitingForMasterCellsPreparation", script.CellsPreparation),
+		job.in("WaitingForMasterCellsRegistration", script.CellsRegistration),
+		job.in("WaitingForMasterCellsEnterReadOnly", script.EnterReadOnly),
+		job.in("WaitingForMasterCellsExitReadOnly", script.ExitReadOnly),
+		job.in("WaitingForMasterCellsSettlement", script.CellsSettlement),
+		job.in("WaitingForMasterCellsCompletion", script.CellsCompletion),
 	}
 }
 

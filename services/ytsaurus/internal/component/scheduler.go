@@ -27,6 +27,7 @@ func schedulers(c layout.Cluster) []Component {
 		archive := tableJob(g, "op-archive", "InitOperationsArchive", script.OperationsArchive(c.HeadlessProxyAddress()), script.ArchiveInitialization)
 		archive.After = []string{Every(ytv1.ComponentTabletNode)}
 		part.Then = []Task{user, archive}
+		part.Updates = []Job{archive.in("WaitingForOpArchiveUpdate", script.ArchiveUpdate)}
 	}
 	return []Component{part}
 }

@@ -33,20 +33,24 @@ func (c Component) WorkloadName() string {
 	return c.StatefulSet()
 }
 
+// ShutDown reports whether maintenance stops the group.
+func (c Component) ShutDown() bool {
+	switch kind := c.Kind.Type; c.Cluster.Shutdown() {
+	case ytv1.ShutdownCompute:
+		return kind == ytv1.ComponentExecNode || kind == ytv1.ComponentYQLAgent || kind == ytv1.ComponentStrawberryController
+	case ytv1.ShutdownTablets:
+		return kind == ytv1.ComponentTabletNode || kind == ytv1.ComponentStrawberryController
+	case ytv1.ShutdownExceptMasters:
+		return kind != ytv1.ComponentMaster
+	case ytv1.ShutdownEverything:
+		return true
+	}
+	return false
+}
+
 // Instances is how many pods a group is to have, which is none if maintenance shuts it down.
 func (c Component) Instances() int32 {
-	var stopped bool
-	switch kind := c.Kind.Type; ptr.Deref(c.Cluster.Spec.ClusterMaintenance, ytv1.ClusterMaintenance{}).Shutdown {
-	case ytv1.ShutdownCompute:
-		stopped = kind == ytv1.ComponentExecNode || kind == ytv1.ComponentYQLAgent || kind == ytv1.ComponentStrawberryController
-	case ytv1.ShutdownTablets:
-		stopped = kind == ytv1.ComponentTabletNode || kind == ytv1.ComponentStrawberryController
-	case ytv1.ShutdownExceptMasters:
-		stopped = kind != ytv1.ComponentMaster
-	case ytv1.ShutdownEverything:
-		stopped = true
-	}
-	if stopped {
+	if c.ShutDown() {
 		return 0
 	}
 	return c.Spec.InstanceCount

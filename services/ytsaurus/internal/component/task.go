@@ -3,6 +3,7 @@ package component
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/cypress"
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
@@ -71,4 +72,21 @@ func (c Component) Jobs() []Job {
 		}
 	}
 	return jobs
+}
+
+// UpdateJob returns the job that an update runs for this component in a state, if there is one.
+// The primary cell has the jobs of all masters.
+func (c Component) UpdateJob(state ytv1.UpdateState) (Job, bool) {
+	for _, job := range c.Updates {
+		if job.Reason == string(state) {
+			return job, true
+		}
+	}
+	return Job{}, false
+}
+
+// in returns a job as an update runs it: for a state, with another of its scripts.
+func (j Job) in(state ytv1.UpdateState, run string) Job {
+	j.Reason, j.Run = string(state), run
+	return j
 }

@@ -36,10 +36,12 @@ func yqlAgents(c layout.Cluster) []Component {
 		part.Secrets = []TokenSecret{{Name: secret}}
 		part.Server.Mounts = append(part.Server.Mounts, yqlTokenMount(secret, config.YQLExecTokenFile))
 	}
-	part.Before = []Task{Job{
+	environment := Job{
 		Name: "yql-agent-environment", Reason: "YQLAgentInit", OwnImage: true,
 		Scripts: script.YQLAgent(facts), Run: script.YQLInitialization, Env: tokens,
-	}}
+	}
+	part.Before = []Task{environment}
+	part.Updates = []Job{environment.in("WaitingForYqlaUpdate", script.YQLUpdate)}
 	return []Component{part}
 }
 

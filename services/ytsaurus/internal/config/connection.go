@@ -3,7 +3,6 @@ package config
 import (
 	"slices"
 
-	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
 
@@ -49,10 +48,7 @@ func newMasterCell(cell layout.Cell) masterCell {
 
 // secondaries returns the live secondary cells that have registered with the primary, or those that have yet to.
 func secondaries(c layout.Cluster, registered bool) []layout.Cell {
-	return slices.DeleteFunc(c.LiveSecondaries(), func(cell layout.Cell) bool {
-		waiting := ytv1.MasterCellMaintenance{CellTag: cell.Masters.CellTag, Unregistered: true}
-		return slices.Contains(c.Status.UpdateStatus.MasterCellsMaintenance, waiting) == registered
-	})
+	return slices.DeleteFunc(c.LiveSecondaries(), func(cell layout.Cell) bool { return cell.Unregistered() == registered })
 }
 
 func newConnection(c layout.Cluster, client *bus) Connection {

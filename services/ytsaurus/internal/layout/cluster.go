@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -100,6 +101,12 @@ type Cell struct {
 // ID is the cell's GUID. Masters' data is bound to it, so the formula never changes.
 func (c Cell) ID() string {
 	return fmt.Sprintf("65726e65-ad6b7562-%x-79747361", int64(c.Masters.CellTag)<<16|0x259)
+}
+
+// Unregistered reports whether the status lists the cell as one that the primary has yet to accept.
+func (c Cell) Unregistered() bool {
+	waiting := ytv1.MasterCellMaintenance{CellTag: c.Masters.CellTag, Unregistered: true}
+	return slices.Contains(c.Cluster.Status.UpdateStatus.MasterCellsMaintenance, waiting)
 }
 
 // Peers are the addresses of the cell's masters.

@@ -27,6 +27,8 @@ type Cluster struct {
 	// CellDescriptors and Connection are YSON.
 	CellDescriptors, Connection string
 	Media                       []string
+	// Published are the secondary cells that the cluster connection is to list, in order.
+	Published []Cell
 	// Admin is set if the pod has an administrator's credentials.
 	Admin bool
 	// Uploader is the snapshot uploader's user, if there is one. Its token is in [EnvSecondToken].
@@ -35,6 +37,9 @@ type Cluster struct {
 	// users have removed since the first run does not come back.
 	Updating bool
 }
+
+// Cell is a secondary cell's GUID, and its entry in the cluster connection as YSON.
+type Cell struct{ ID, Entry string }
 
 // Masters returns the scripts of the masters' job, by file name.
 func Masters(c Cluster) map[string]string {
@@ -50,9 +55,20 @@ func Masters(c Cluster) map[string]string {
 		ExitReadOnly:          lines(native, cells, log, "exit_read_only"),
 		CellsPreparation:      lines(native, cells, "begin_cell_change"),
 		CellsRegistration:     lines(native, cells, call("await_cells", tags)),
-		CellsSettlement:       lines(native, cells, call("assign_roles", c.CellDescriptors)),
+		CellsSettlement:       settlement(c),
 		CellsCompletion:       lines(native, cells, "refresh_chunks %true", "end_provisioning"),
 	}
+}
+
+func settlement(c Cluster) string {
+	steps := []string{native, cells, call("assign_roles", c.CellDescriptors)}
+	// Patches find a cell by its index, so each goes where the spec has it.
+	place := "begin"
+	for i, cell := range c.Published {
+		steps = append(steps, call("publish_cell", cell.ID, place, cell.Entry))
+		place = "after:" + strconv.Itoa(i)
+	}
+	return lines(append(steps, call("republish", c.Name))...)
 }
 
 func clusterInitialization(c Cluster) string {

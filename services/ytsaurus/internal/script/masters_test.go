@@ -72,6 +72,7 @@ func TestClusterInitialization(t *testing.T) {
 
 func TestSingleSteps(t *testing.T) {
 	s := newServer(t)
+	s.set("//sys/@cluster_connection", "connection")
 	const refresh = "//sys/@config/chunk_manager/enable_chunk_refresh"
 	for _, step := range []struct{ script, path, want string }{
 		{"master-cells-preparation.sh", refresh, "%false"},
@@ -86,6 +87,21 @@ func TestSingleSteps(t *testing.T) {
 		s.Expect(s.get(step.path)).To(Equal(step.want), step.script)
 	}
 	s.Expect(s.file("//sys/@provision_lock")).NotTo(BeAnExistingFile())
+}
+
+func TestSettlementPublishesOnlyTheCellsThatAreMissing(t *testing.T) {
+	s := newServer(t)
+	const list = "//sys/@cluster_connection/secondary_masters"
+	settle := Masters(Cluster{Name: "yt", Published: []Cell{{"a", "{A}"}, {"b", "{B}"}, {"c", "{C}"}}})[CellsSettlement]
+	s.set("//sys/@cluster_connection", "connection")
+	s.mustRun(settle)
+	s.Expect(s.get("calls")).To(ContainSubstring("set|" + list + "|[]"))
+
+	s.set(list, `[{"cell_id": "b"}]`)
+	s.mustRun(settle)
+	s.Expect(s.get("calls")).To(And(
+		ContainSubstring("set|"+list+"/begin|{A}"), Not(ContainSubstring("{B}")), ContainSubstring("set|"+list+"/after:1|{C}")))
+	s.Expect(s.get("//sys/clusters/yt")).To(Equal("connection"))
 }
 
 func TestSnapshotLogsEveryPeerAndOutlivesTheirErrors(t *testing.T) {

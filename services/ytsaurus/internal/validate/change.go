@@ -7,7 +7,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,35 +30,6 @@ func Change(before, after *ytv1.Ytsaurus) Findings {
 	f.changedCells(before, after)
 	f.removedGroups(&before.Spec, &after.Spec)
 	return f
-}
-
-func (f *Findings) changedCells(before, after *ytv1.Ytsaurus) {
-	exceptMasters := func(yt *ytv1.Ytsaurus) bool {
-		return yt.Spec.ClusterMaintenance != nil && yt.Spec.ClusterMaintenance.Shutdown == ytv1.ShutdownExceptMasters
-	}
-	const cure = "this needs clusterMaintenance.shutdown: ExceptMasters, which is not supported yet; change it back"
-	maintenance := exceptMasters(before) && exceptMasters(after)
-	old, cells := cellsOf(&before.Spec), cellsOf(&after.Spec)
-	for i := range max(len(old), len(cells)) {
-		path := cellPath(i)
-		switch {
-		case i >= len(cells):
-			if old[i].InstanceCount > 0 {
-				f.add(field.Forbidden(path, "a cell with masters holds data and cannot be removed; put it back"))
-			}
-		case i >= len(old):
-			if cells[i].InstanceCount > 0 {
-				f.add(field.Invalid(path.Child("instanceCount"), cells[i].InstanceCount, "a cell joins an existing cluster with 0 instances"))
-			}
-		case cells[i].CellTag != old[i].CellTag:
-			f.add(field.Invalid(path.Child("cellTag"), cells[i].CellTag, fmt.Sprintf("a cell's data is bound to its tag; change it back to %d", old[i].CellTag)))
-		case maintenance:
-		case cells[i].InstanceCount != old[i].InstanceCount:
-			f.add(field.Invalid(path.Child("instanceCount"), cells[i].InstanceCount, cure))
-		case (cells[i].Roles == nil) != (old[i].Roles == nil) || !sets.New(cells[i].Roles...).Equal(sets.New(old[i].Roles...)):
-			f.add(field.Invalid(path.Child("roles"), cells[i].Roles, cure))
-		}
-	}
 }
 
 // removedGroups warns of the groups that are not pruned, since they may hold the only copy of some data.

@@ -30,6 +30,9 @@ func (f *Findings) masters(c layout.Cluster) {
 	if c.Spec.PrimaryMasters.InstanceCount < 1 {
 		f.add(field.Invalid(cellPath(0).Child("instanceCount"), 0, "the primary cell needs at least one master"))
 	}
+	if asked := c.Maintenance(); asked.AssignMasterCellsRoles && asked.Shutdown != ytv1.ShutdownExceptMasters {
+		f.warn(maintenancePath.Child("assignMasterCellsRoles"), "has no effect unless shutdown is ExceptMasters")
+	}
 	tags, hosts := sets.New[int](), sets.New[string]()
 	for i, cell := range append([]layout.Cell{c.Primary()}, c.Secondaries()...) {
 		path, spec := cellPath(i), cell.Masters

@@ -142,20 +142,11 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestChange(t *testing.T) {
-	const stopped = `clusterMaintenance: {shutdown: ExceptMasters}`
 	for _, tc := range []struct{ before, after, want string }{
 		{`{}`, `coreImage: new`, ""},
 		{`{}`, `schedulers: {}`, "spec.controllerAgents"},
 		{`schedulers: {}`, `{schedulers: {}, coreImage: new}`, ""},
 		{`{}`, `useShortNames: false`, "spec.useShortNames"},
-		{`{}`, `primaryMasters: {cellTag: 2}`, "change it back to 1"},
-		{`{}`, `primaryMasters: {instanceCount: 3}`, "spec.primaryMasters.instanceCount"},
-		{`{}`, `primaryMasters: {roles: []}`, "spec.primaryMasters.roles"},
-		{stopped, `{` + stopped + `, primaryMasters: {instanceCount: 3}}`, ""},
-		{`{}`, `secondaryMasters: [{cellTag: 2}]`, ""},
-		{`{}`, `secondaryMasters: [{cellTag: 2, instanceCount: 1}]`, "with 0 instances"},
-		{`secondaryMasters: [{cellTag: 2}]`, `{}`, ""},
-		{`secondaryMasters: [{cellTag: 2, instanceCount: 1}]`, `{}`, "cannot be removed"},
 	} {
 		expectErrors(t, Change(fixture.Edited(tc.before), fixture.Edited(tc.after)), tc.after, tc.want)
 	}

@@ -29,6 +29,14 @@ assign_roles() {
   yt set "$multicell/remove_secondary_cell_default_roles" %true
 }
 
+# publish_cell ID PLACE ENTRY adds a cell to the cluster connection, unless it is there.
+publish_cell() {
+  local list=//sys/@cluster_connection/secondary_masters listed
+  exists "$list" || yt set "$list" '[]'
+  listed=$(json "$list")
+  [[ $listed == *"\"$1\""* ]] || yt set "$list/$2" "$3"
+}
+
 enter_read_only() {
   yt execute build_master_snapshots '{set_read_only=%true;wait_for_snapshot_completion=%true;retry=%true}'
 }

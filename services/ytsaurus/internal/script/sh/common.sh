@@ -44,3 +44,10 @@ escape() {
 }
 yson_string() { printf '"%s"' "$(escape \\\" "$1")"; }
 path_step() { escape '\/@&*[{' "$1"; }
+
+# republish NAME copies the cluster connection into the directory of clusters.
+republish() {
+  local connection
+  connection=$(yt get //sys/@cluster_connection)
+  yt set "//sys/clusters/$(path_step "$1")" <<<"$connection"
+}

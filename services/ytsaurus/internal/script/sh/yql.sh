@@ -4,13 +4,11 @@ keep_balancing() { yt set "$channel/disable_balancing_on_single_address" %false;
 
 # announce_agents CLUSTER ADDRESSES keeps what users have added to the agents' connection.
 announce_agents() {
-  local connection
   yt create document //sys/yql_agent/config --attributes '{value={}}' --recursive --ignore-existing
   exists "$channel" || yt set //sys/@cluster_connection/yql_agent '{stages={production={channel={}}}}'
   yt set "$channel/addresses" "$2"
   keep_balancing
-  connection=$(yt get //sys/@cluster_connection)
-  yt set "//sys/clusters/$(path_step "$1")" <<<"$connection"
+  republish "$1"
 }
 
 # permit PATH USER PERMISSION... grants these unless the user has them all, by whatever entry.
