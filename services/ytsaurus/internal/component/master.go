@@ -16,9 +16,6 @@ import (
 	"quintet.dev/services/ytsaurus/internal/yson"
 )
 
-// CellsInitialized is the milestone after which masters restart, to forget the roles that they cached.
-const CellsInitialized = "MasterCellsInitialized"
-
 const masterJob = "default"
 
 func masters(c layout.Cluster) []Component {
@@ -38,13 +35,14 @@ func masters(c layout.Cluster) []Component {
 
 func masterCell(cell layout.Cell, field string) Component {
 	server := &Server{
-		Config:       yson.Marshal(config.NewMaster(cell)),
-		Files:        map[string]string{layout.ClientConfig: yson.Marshal(config.NewClient(cell.Cluster))},
-		Env:          []corev1.EnvVar{{Name: "YT_DRIVER_CONFIG_PATH", Value: path.Join(layout.TemplateDir, layout.ClientConfig)}},
-		PodLabels:    map[string]string{"ytsaurus.tech/cell-id": cell.ID(), "ytsaurus.tech/cell-tag": strconv.Itoa(cell.Masters.CellTag)},
-		Sidecars:     cell.Masters.Sidecars,
-		FixedSize:    true,
-		RestartAfter: CellsInitialized,
+		Config:    yson.Marshal(config.NewMaster(cell)),
+		Files:     map[string]string{layout.ClientConfig: yson.Marshal(config.NewClient(cell.Cluster))},
+		Env:       []corev1.EnvVar{{Name: "YT_DRIVER_CONFIG_PATH", Value: path.Join(layout.TemplateDir, layout.ClientConfig)}},
+		PodLabels: map[string]string{"ytsaurus.tech/cell-id": cell.ID(), "ytsaurus.tech/cell-tag": strconv.Itoa(cell.Masters.CellTag)},
+		Sidecars:  cell.Masters.Sidecars,
+		FixedSize: true,
+		// Masters cache their roles.
+		RestartAfter: layout.CellsInitialized,
 	}
 	if hosts := cell.Masters.HostAddresses; len(hosts) > 0 {
 		server.Hosts = &corev1.NodeSelectorRequirement{Key: cmp.Or(cell.Masters.HostAddressLabel, corev1.LabelHostname), Operator: corev1.NodeSelectorOpIn, Values: hosts}
@@ -95,7 +93,7 @@ func masterJobs(c layout.Cluster, after []string) []Task {
 	logins = append(logins, uploaderToken(c)...)
 	scripts := script.Masters(masterFacts(c))
 	return []Task{
-		Job{Name: masterJob, After: after, Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: CellsInitialized},
+		Job{Name: masterJob, After: after, Reason: CellsInitialization, Scripts: scripts, Run: script.CellsInitialization, FirstRun: true, Milestone: layout.CellsInitialized},
 		Job{Name: masterJob, After: after, Reason: "ClusterInitialization", Scripts: scripts, Run: script.ClusterInitialization, FirstRun: true, Env: logins},
 	}
 }

@@ -110,7 +110,7 @@ func CellDescriptors(c layout.Cluster) map[string]CellDescriptor {
 	if primary := c.Spec.PrimaryMasters; primary.Roles != nil {
 		descriptors[strconv.Itoa(primary.CellTag)] = CellDescriptor{primary.Roles}
 	}
-	for _, cell := range c.LiveSecondaries() {
+	for _, cell := range secondaries(c, true) {
 		roles := cell.Masters.Roles
 		if roles == nil {
 			roles = []ytv1.MasterCellRole{ytv1.RoleCypressNodeHost, ytv1.RoleChunkHost}

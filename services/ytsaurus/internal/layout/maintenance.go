@@ -19,7 +19,14 @@ const (
 	CellsCompletion   = "MasterCellsCompletion"
 )
 
-// CellPasses are those conditions, in order.
+// CellsInitialized is true once the cells have their roles. Its reason is RolesAssignment from when
+// new ones are asked for, until they are assigned and the spec no longer asks.
+const (
+	CellsInitialized = "MasterCellsInitialized"
+	RolesAssignment  = "CellsRolesAssignment"
+)
+
+// CellPasses are the conditions of the three updates, in order.
 var CellPasses = []string{CellsPreparation, CellsRegistration, CellsCompletion}
 
 // Maintenance returns what the spec asks to have stopped or reassigned.

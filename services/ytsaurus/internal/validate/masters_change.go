@@ -3,6 +3,7 @@ package validate
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -19,6 +20,11 @@ type cellsEdit struct{ before, after layout.Cluster }
 
 func (e cellsEdit) underMaintenance() bool {
 	return e.before.Maintenance().Shutdown == ytv1.ShutdownExceptMasters && e.after.Maintenance().Shutdown == ytv1.ShutdownExceptMasters
+}
+
+func (e cellsEdit) assigning() bool {
+	stored := meta.FindStatusCondition(e.before.Status.Conditions, layout.CellsInitialized)
+	return e.before.Status.State == ytv1.ClusterStateUpdating || stored != nil && stored.Reason == layout.RolesAssignment
 }
 
 func (f *Findings) changedCells(before, after *ytv1.Ytsaurus) {
@@ -89,6 +95,8 @@ func (e cellsEdit) rolesProblem(i int) string {
 		return needsMaintenance
 	case e.before.Maintenance().AssignMasterCellsRoles || !e.after.Maintenance().AssignMasterCellsRoles:
 		return "a live cell's roles change only in the edit that turns clusterMaintenance.assignMasterCellsRoles on; if it is on, turn it off first"
+	case e.assigning():
+		return "an update or the last assignment of roles has not ended, and could miss these; try again in state Maintenance"
 	}
 	return ""
 }

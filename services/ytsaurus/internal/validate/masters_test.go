@@ -56,6 +56,13 @@ func TestChangedCells(t *testing.T) {
 	}
 }
 
+func TestRolesWaitForAnUpdate(t *testing.T) {
+	before := fixture.Edited("{" + stopped + "}")
+	before.Status.State = ytv1.ClusterStateUpdating
+	after := fixture.Edited("{" + assigning + "primaryMasters: {roles: [cypress_node_host, transaction_coordinator, dedicated_chunk_host]}}")
+	expectErrors(t, Change(before, after), "roles", "try again in state Maintenance")
+}
+
 func TestANewCountKeepsTheQuorum(t *testing.T) {
 	for _, tc := range []struct {
 		was, ready, count int
