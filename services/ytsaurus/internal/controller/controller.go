@@ -66,6 +66,9 @@ type reconciler struct {
 // Setup adds the controller to the manager.
 func Setup(m *manager.Manager, options Options) error {
 	r := &reconciler{m, options, &caller{}}
+	if err := r.registerMetrics(); err != nil {
+		return fmt.Errorf("registering the metrics of updates: %w", err)
+	}
 	// Changes of status count too: conditions are the record that each next move starts from.
 	return m.NewController("ytsaurus").
 		For(&ytv1.Ytsaurus{}).

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/shared/condition"
 )
@@ -203,13 +204,10 @@ func (g Group) members(set *appsv1.StatefulSet) []member {
 
 func (g Group) podName(ordinal int32) string { return fmt.Sprintf("%s-%d", g.StatefulSet(), ordinal) }
 
-// serverContainer runs the YTsaurus server in each StatefulSet's pods.
-const serverContainer = "ytserver"
-
 // serving is true even of a pod that is not ready: it may still hold jobs or chunks.
 func serving(pod corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
-		return c.Name == serverContainer && c.State.Running != nil
+		return c.Name == component.ServerContainer && c.State.Running != nil
 	})
 }
 

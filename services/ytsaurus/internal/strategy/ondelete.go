@@ -45,11 +45,11 @@ func (g Group) awaitDeletion() Move {
 	case len(g.Pods) > int(g.Replicas):
 		return g.leftToUser(m).waiting("it is being scaled down to %d pods", g.Replicas)
 	}
-	g.clear(&m, WaitingOnDelete, podsUpdated, "every pod has the new template")
+	g.clear(&m, waitingOnDelete, podsUpdated, "every pod has the new template")
 	return g.updated(m)
 }
 
 func (g Group) leftToUser(m Move) Move {
-	g.set(&m, WaitingOnDelete, "OnDeleteModeStarted", "a pod gets the new template when you delete it")
+	g.set(&m, waitingOnDelete, "OnDeleteModeStarted", "a pod gets the new template when you delete it")
 	return m
 }

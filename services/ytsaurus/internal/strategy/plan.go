@@ -98,6 +98,10 @@ type Choice struct {
 
 // For returns what the plan, as it is now, has for a group.
 func For(g layout.Group) Choice {
+	// With no proxy there is nobody to ask, and no client to keep serving.
+	if layout.MastersAlone(g.Cluster.Shutdown()) {
+		return Choice{Mode: Bulk}
+	}
 	strategy := given(g)
 	mode := Asked(strategy)
 	if !Supports(g.Kind.Type, mode) {
@@ -133,8 +137,8 @@ func Pin(g layout.Group) metav1.Condition {
 	return condition.True(g.Title()+pinned, reason, "the strategy holds until this update ends")
 }
 
-// Pinned returns a group's choice in the update that is under way. Only runPreChecks still
-// follows the plan, since that is how a person gets past a check that cannot pass.
+// Pinned returns a group's choice in the update that is under way. Only runPreChecks: false
+// still has an effect, since that is how a person gets past a check that cannot pass.
 func Pinned(g layout.Group) Choice {
 	pin := stored(g, pinned)
 	if pin == nil {
@@ -142,7 +146,7 @@ func Pinned(g layout.Group) Choice {
 	}
 	mode, preChecks := strings.CutSuffix(pin.Reason, withPreChecks)
 	if strategy := given(g); strategy != nil {
-		preChecks = ptr.Deref(strategy.RunPreChecks, true)
+		preChecks = preChecks && ptr.Deref(strategy.RunPreChecks, true)
 	}
 	if mode := Mode(mode); (mode == Rolling || mode == OnDelete) && Supports(g.Kind.Type, mode) {
 		return choose(g, mode, preChecks)
@@ -162,9 +166,8 @@ const (
 	podsUpdated     = "PodsUpdated"
 	checksRunning   = "PreChecksRunning"
 	checksPassed    = "Ready"
-
-	BudgetExhausted = "RollingBudgetExhausted"
-	WaitingOnDelete = "WaitingOnDeleteUpdate"
+	budgetExhausted = "RollingBudgetExhausted"
+	waitingOnDelete = "WaitingOnDeleteUpdate"
 )
 
 func stored(g layout.Group, suffix string) *metav1.Condition {

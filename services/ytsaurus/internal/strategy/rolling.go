@@ -11,8 +11,8 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// Budget is how many of a group's pods a roll may have down at once.
-func Budget(g layout.Group, replicas int32) int32 {
+// budgetOf is how many of a group's pods a roll may have down at once.
+func budgetOf(g layout.Group, replicas int32) int32 {
 	return max(1, replicas-layout.MinReady(g.Spec, replicas))
 }
 
@@ -33,10 +33,14 @@ func partitionOf(set *appsv1.StatefulSet) int32 {
 // roll lowers the StatefulSet's partition, which has Kubernetes replace the pods at or above
 // it. The partition is the only record of progress, and is written together with the template.
 func (g Group) roll(preChecks bool) Move {
-	m, budget := Move{Replicas: g.Replicas}, Budget(g.Group, g.Replicas)
+	m, budget := Move{Replicas: g.Replicas}, budgetOf(g.Group, g.Replicas)
 	live, _ := g.Live.(*appsv1.StatefulSet)
 	if !g.Written || live == nil || live.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		m.Template, m.Strategy, m.Risky = true, partitioned(g.Replicas, budget), true
+		partition := g.Replicas
+		if replicas, _ := g.scale(); replicas == 0 && len(g.Pods) == 0 {
+			partition = 0 // a stopped group would otherwise come back on the old template first
+		}
+		m.Template, m.Strategy, m.Risky = true, partitioned(partition, budget), true
 		return g.unsettled(m)
 	}
 	set := g.settled()
@@ -70,10 +74,10 @@ func (g Group) roll(preChecks bool) Move {
 	}
 	// Replacing a pod that is down costs nothing, and is how a corrected spec reaches one that crashes.
 	if next >= 0 && pods[next].ready && spent >= budget {
-		g.set(&m, BudgetExhausted, "BudgetExhausted", "%d of %d pods are down, and the budget is %d", spent, g.Replicas, budget)
+		g.set(&m, budgetExhausted, "BudgetExhausted", "%d of %d pods are down, and the budget is %d", spent, g.Replicas, budget)
 		return m.waiting("the roll waits for %s", condition.Names(down))
 	}
-	g.clear(&m, BudgetExhausted, "BudgetAvailable", "the budget holds no pod back")
+	g.clear(&m, budgetExhausted, "BudgetAvailable", "the budget holds no pod back")
 
 	switch {
 	case next < 0 && partitionOf(set) > 0:

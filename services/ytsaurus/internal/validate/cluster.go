@@ -74,9 +74,11 @@ func Cluster(c layout.Cluster) Findings {
 	f.groups(c)
 	// Describing the components takes a sound spec: it lists every address and port.
 	if len(f.Errors) == 0 {
-		for _, part := range component.All(c) {
+		parts := component.All(c)
+		for _, part := range parts {
 			f.names(part)
 		}
+		f.idleInPlan(c, parts)
 	}
 	return f
 }
