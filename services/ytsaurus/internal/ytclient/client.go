@@ -32,6 +32,8 @@ var transport = &http.Transport{IdleConnTimeout: 30 * time.Second, MaxIdleConnsP
 type Client struct {
 	// Timeout bounds a call, with its retries.
 	Timeout time.Duration
+	// Transport carries the requests.
+	Transport http.RoundTripper
 
 	base, token string
 }
@@ -42,7 +44,7 @@ func New(address, token string) *Client {
 		address = "http://" + address
 	}
 	// A Secret made from a file often ends in a newline, which no header may hold.
-	return &Client{Timeout: DefaultTimeout, base: strings.TrimRight(address, "/"), token: strings.TrimSpace(token)}
+	return &Client{Timeout: DefaultTimeout, Transport: transport, base: strings.TrimRight(address, "/"), token: strings.TrimSpace(token)}
 }
 
 // command is one call. Its method is GET if it only reads.
@@ -122,7 +124,7 @@ func (c *Client) send(ctx context.Context, cmd command) (yson.Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := c.Transport.RoundTrip(request)
 	if err != nil {
 		return nil, networkError{request.URL.Host, err}
 	}
