@@ -18,6 +18,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/test/standin"
 	"quintet.dev/shared/condition"
 	"quintet.dev/test/kit"
 )
@@ -28,6 +29,8 @@ var (
 	ctx     = context.Background()
 	sandbox *kit.Sandbox
 	api     client.Client
+	// blamed counts the breaches that have failed a spec already.
+	blamed int
 )
 
 func TestScenarios(t *testing.T) {
@@ -54,6 +57,9 @@ var _ = AfterEach(func() {
 		GinkgoWriter.Println(log[max(0, len(log)-5000):])
 	}
 	Expect(sandbox.Died()).To(Succeed())
+	breaches := must(standin.Breaches(ctx, sandbox.YTsaurusURL, ""))[blamed:]
+	blamed += len(breaches)
+	Expect(standin.Join(breaches)).To(Succeed())
 })
 
 // cluster is a Ytsaurus on the control plane.

@@ -46,7 +46,7 @@ func (c *Cluster) decommission(cell *node) {
 // ageCells does what time has done to cells since the last look, so that no timer is needed.
 func (c *Cluster) ageCells() {
 	now, cells := c.options.Now(), c.at("sys", "tablet_cells")
-	young := func(cell *node) bool { return now.Sub(cell.since) < c.options.CellDelay }
+	young := func(cell *node) bool { return now.Sub(cell.since) < c.delay() }
 	for id, cell := range cells.children {
 		if text(cell.attributes, lifeStage) == "running" || young(cell) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"quintet.dev/services/ytsaurus/internal/yson"
 	"quintet.dev/services/ytsaurus/internal/ytclient"
@@ -24,6 +25,12 @@ type Cluster struct {
 	pods Pods
 	// replies are those of the mutations that took effect, by mutation_id.
 	replies map[string]yson.Dict
+	faults  []Fault
+	// started has when each job that is slow was first played.
+	started map[string]time.Time
+	// propagators are the primary's pods that ran when a cell last registered.
+	propagators []pod
+	judge       *judge
 }
 
 // Pods is what runs of a cluster.
@@ -53,12 +60,13 @@ func (c *Cluster) newborn() {
 	}
 	add(mapNode, yson.Dict{
 		"provision_lock": yson.Bool(true), "hydra_read_only": yson.Bool(false), "enable_safe_mode": yson.Bool(false),
-		"config": yson.Nest(yson.Map{}, "multicell_manager"),
+		"config":        yson.Dict{"chunk_manager": yson.Map{}, "multicell_manager": yson.Nest(yson.Map{}, "testing")}.Map(),
+		registeredCells: yson.List{}, propagatedCells: yson.List{},
 	})
-	for _, directory := range []string{
-		"access_control_object_namespaces", "cluster_nodes", "cypress_tokens", "lost_vital_chunks", "pool_trees",
-		"primary_masters", "quorum_missing_chunks", "secondary_masters", "tablet_cells",
-	} {
+	for _, directory := range append([]string{
+		"access_control_object_namespaces", "cluster_nodes", "cypress_tokens", "data_nodes", "exec_nodes", "pool_trees",
+		"primary_masters", "secondary_masters", "tablet_cells",
+	}, chunkCounters...) {
 		add(mapNode, nil, directory)
 	}
 	for _, group := range []string{"everyone", "users", "superusers"} {
@@ -77,13 +85,18 @@ func (c *Cluster) newborn() {
 func (c *Cluster) lock() (unlock func()) {
 	c.mu.Lock()
 	c.ageCells()
+	c.drainExecNodes()
 	return c.mu.Unlock
 }
 
-// SetPods tells the cluster what runs.
+// SetPods tells the cluster what runs, where no objects are there to [Cluster.Observe].
 func (c *Cluster) SetPods(pods Pods) {
 	// Time that has passed counts under the pods that ran then.
 	defer c.lock()()
+	c.setPods(pods)
+}
+
+func (c *Cluster) setPods(pods Pods) {
 	c.pods = pods
 	secondaries := c.at("sys", "secondary_masters")
 	before := maps.Clone(secondaries.children)
@@ -96,27 +109,30 @@ func (c *Cluster) SetPods(pods Pods) {
 			}
 			secondaries.children[name] = directory
 		}
-		listPeers(directory, peers)
+		listPeers(directory, peers, c.has(NoQuorum))
 	}
 }
 
 // listPeers gives each master its orchid. The first that is ready leads.
-func listPeers(directory *node, peers []Peer) {
+func listPeers(directory *node, peers []Peer, split bool) {
 	before := directory.children
 	directory.children = map[string]*node{}
 	leader := slices.IndexFunc(peers, func(peer Peer) bool { return peer.Ready })
 	for i, peer := range peers {
 		state := "stopped"
-		if i == leader {
+		switch {
+		case peer.Ready && split:
+			state = "elections"
+		case i == leader:
 			state = "leading"
-		} else if peer.Ready {
+		case peer.Ready:
 			state = "following"
 		}
 		n := before[peer.Address]
 		if n == nil || n.children == nil {
 			n = newNode(mapNode, pathOf(peer.Address), nil)
 		}
-		hydra := yson.Dict{"active": yson.Bool(peer.Ready), "state": yson.String(state)}
+		hydra := yson.Dict{"active": yson.Bool(peer.Ready && !split), "state": yson.String(state)}
 		n.children["orchid"] = &node{value: yson.Nest(hydra.Map(), "monitoring", "hydra")}
 		directory.children[peer.Address] = n
 	}

@@ -78,10 +78,17 @@ func runCreate(c *Cluster, in call) (yson.Dict, error) {
 }
 
 // rules each may refuse a mutation. They see the cluster as it is just before.
-var rules = []func(*Cluster, call) error{notReadOnly, notInSafeMode, permitted}
+var rules = []func(*Cluster, call) error{ledByAQuorum, notReadOnly, notInSafeMode, permitted}
+
+func ledByAQuorum(c *Cluster, _ call) error {
+	if c.has(NoQuorum) {
+		return refuse(ytclient.CodeGeneric, "The masters have no leader")
+	}
+	return nil
+}
 
 func notReadOnly(c *Cluster, _ call) error {
-	if flag(c.at("sys").attributes, "hydra_read_only") {
+	if c.readOnly() {
 		return refuse(ytclient.CodeReadOnly, "Read-only mode is active")
 	}
 	return nil
@@ -92,7 +99,7 @@ func (c *Cluster) superuser(name string) bool {
 }
 
 func notInSafeMode(c *Cluster, in call) error {
-	if flag(c.at("sys").attributes, "enable_safe_mode") && !c.superuser(in.user) {
+	if c.safeMode() && !c.superuser(in.user) {
 		return refuse(ytclient.CodeSafeMode, "Access denied: the cluster is in safe mode")
 	}
 	return nil
@@ -133,7 +140,11 @@ func (c *Cluster) execute(cmd command, in call) (yson.Dict, error) {
 		}
 	}
 	if !mutates {
-		return cmd.run(c, in)
+		reply, err := cmd.run(c, in)
+		if err == nil {
+			c.judge.read(in)
+		}
+		return reply, err
 	}
 
 	id := text(in.parameters, "mutation_id")
@@ -148,10 +159,12 @@ func (c *Cluster) execute(cmd command, in call) (yson.Dict, error) {
 			return nil, err
 		}
 	}
+	judged := c.judge.write(in)
 	reply, err := cmd.run(c, in)
 	if err != nil {
 		return nil, err
 	}
+	judged()
 	if id != "" {
 		c.replies[id] = reply
 	}

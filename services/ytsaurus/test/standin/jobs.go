@@ -14,6 +14,16 @@ const (
 var masterEffects = map[string]func(*run){
 	"CellsInitialization":   initializeCells,
 	"ClusterInitialization": initializeCluster,
+
+	ordinarySnapshot:                     snapshot,
+	"WaitingForMasterExitReadOnly":       exitReadOnly,
+	"WaitingForSidecarsInitialize":       finishProvisioning,
+	"WaitingForMasterCellsPreparation":   prepareCells,
+	"WaitingForMasterCellsRegistration":  awaitCells,
+	"WaitingForMasterCellsEnterReadOnly": snapshot,
+	"WaitingForMasterCellsExitReadOnly":  exitReadOnly,
+	"WaitingForMasterCellsSettlement":    settleCells,
+	"WaitingForMasterCellsCompletion":    completeCells,
 }
 
 // effects are those of the other jobs, by stem and name. Of what YTsaurus's own tools do,
@@ -76,8 +86,7 @@ func initializeCluster(r *run) {
 	}
 	r.setReadOnly(false)
 	r.object("group", "admins", nil)
-	locked := r.get(provisionLock) != nil
-	if locked {
+	if r.get(provisionLock) != nil {
 		r.set(connection, r.Facts.Connection)
 		r.set("//sys/@cluster_name", yson.String(r.Facts.Name))
 	}
@@ -99,6 +108,10 @@ func initializeCluster(r *run) {
 			r.write("/", func(steps) error { return r.c.setPassword(r.Login, hash(r.Password)) })
 		}
 	}
+	finishProvisioning(r)
+}
+
+func finishProvisioning(r *run) {
 	if r.Facts.Uploader && (r.SecondToken != "" || !r.past) {
 		const user = "robot-hydra-persistence-uploader"
 		r.user(user, r.SecondToken)
@@ -106,7 +119,11 @@ func initializeCluster(r *run) {
 		r.grant("//sys/admin/snapshots", user, "read", "write", "remove", "create")
 		r.grant("//sys/accounts/sys", user, "use")
 	}
-	if locked {
+	r.unlock()
+}
+
+func (r *run) unlock() {
+	if r.get(provisionLock) != nil {
 		r.write(provisionLock, func(path steps) error { return r.c.remove(path, false) })
 	}
 }
@@ -115,8 +132,12 @@ func prepareYQL(r *run) {
 	r.superuser("yql_agent")
 	r.node(document, "//sys/yql_agent/config")
 	channel := yson.Dict{"addresses": yson.Strings(r.Facts.YQLAgents...), "disable_balancing_on_single_address": yson.Bool(false)}
-	r.set(connection+"/yql_agent", yson.Nest(channel.Map(), "stages", "production", "channel"))
-	r.set(ytclient.Child("//sys/clusters", r.Facts.Name), r.get(connection))
+	if r.Reason == "WaitingForYqlaUpdate" && !r.past {
+		r.set(connection+"/yql_agent/stages/production/channel/disable_balancing_on_single_address", yson.Bool(false))
+	} else {
+		r.set(connection+"/yql_agent", yson.Nest(channel.Map(), "stages", "production", "channel"))
+		r.republish()
+	}
 	if r.Facts.DQ && (r.SecondToken != "" || !r.past) {
 		const user = "yql_agent_exec"
 		r.user(user, r.SecondToken)
@@ -124,4 +145,7 @@ func prepareYQL(r *run) {
 		r.grant("//sys/yql_agent/dq", user, "create", "read", "remove", "write")
 		r.grant("//sys/accounts/sys", user, "use")
 	}
+	r.migrated()
 }
+
+func (r *run) republish() { r.set(ytclient.Child("//sys/clusters", r.Facts.Name), r.get(connection)) }

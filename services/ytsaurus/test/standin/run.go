@@ -26,6 +26,7 @@ type Facts struct {
 	Name                        string
 	Connection, CellDescriptors yson.Value
 	Media, YQLAgents            []string
+	SecondaryTags               []int
 	Uploader, DQ                bool
 	Strawberry                  string
 }
@@ -61,10 +62,15 @@ func (c *Cluster) play(r *run) error {
 		return fmt.Errorf("the stand-in knows no job %s with the reason %q", r.Name, r.Reason)
 	}
 	defer c.lock()()
-	if !c.pods.Quorum && !r.past {
-		return fmt.Errorf("%w for the masters", ErrWaiting)
+	if !r.past {
+		if !c.pods.Quorum || c.has(NoQuorum) {
+			return fmt.Errorf("%w for the masters", ErrWaiting)
+		}
+		if c.dawdles(r.Name + " " + r.Reason) {
+			return fmt.Errorf("%w, since the cluster is slow", ErrWaiting)
+		}
 	}
-	r.c = c
+	r.c, r.stem = c, stem
 	effect(r)
 	c.keep(c)
 	return r.err
@@ -74,6 +80,7 @@ func (c *Cluster) play(r *run) error {
 type run struct {
 	Job
 	c    *Cluster
+	stem string
 	past bool
 	err  error
 }
@@ -86,12 +93,7 @@ func (r *run) write(path string, mutate func(steps) error) {
 	}
 }
 
-// get returns nil for a path that leads nowhere.
-func (r *run) get(path string) yson.Value {
-	parsed, _ := parsePath(path)
-	v, _ := r.c.get(parsed)
-	return v
-}
+func (r *run) get(path string) yson.Value { return r.c.read(path) }
 
 func (r *run) set(path string, v yson.Value) {
 	r.write(path, func(parsed steps) error {
@@ -171,9 +173,11 @@ func (r *run) logIn() {
 
 // migrate is for a job that makes dynamic tables in a directory.
 func (r *run) migrate(directory string) {
-	if r.logIn(); !r.past {
-		r.err = cmp.Or(r.err, r.c.serves("sys"))
+	if r.logIn(); !r.past && r.err == nil {
+		r.c.judge.migration(r.Name)
+		r.err = r.c.serves("sys")
 	}
 	r.node(mapNode, directory)
 	r.set(directory+"/@version", yson.Int(1))
+	r.migrated()
 }

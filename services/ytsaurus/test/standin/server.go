@@ -1,9 +1,10 @@
 // Package standin plays YTsaurus clusters, for tests and the sandbox: a Cypress tree for
-// each, behind the HTTP API v4, which refuses what a server would. It knows nothing of
-// Kubernetes; package kube tells it of pods and jobs.
+// each, behind the HTTP API v4, which refuses what a server would. It talks to no API
+// server: package kube, or a simulation, hands it objects and jobs.
 //
-// Every mutation passes the list [rules], every job is an entry of [effects], and all
-// slowness comes from [Options]. Faults on the wire are handlers around the [Server].
+// Every mutation passes the list [rules], and every job is an entry of [effects]. A [judge]
+// notes each [Breach] of the order that an update must keep. A cluster goes wrong by a
+// [Fault]; faults on the wire are handlers around the [Server].
 package standin
 
 import (
@@ -24,8 +25,9 @@ import (
 )
 
 const (
-	apiPrefix  = "/api/v4/"
-	treePrefix = "/standin/trees/"
+	apiPrefix    = "/api/v4/"
+	treePrefix   = "/standin/trees/"
+	breachPrefix = "/standin/breaches/"
 )
 
 // Options are all optional.
@@ -35,11 +37,18 @@ type Options struct {
 	Now       func() time.Time
 	// Dir keeps the trees for the next start.
 	Dir string
+	// OnBreach is told of each breach as it is found.
+	OnBreach func(Breach)
 }
 
 // Server is the HTTP proxy of all clusters, which it tells apart by the caller's token.
 type Server struct {
+	// Refresh, if set, has a namespace's cluster observe the present before the cluster judges.
+	Refresh func(ctx context.Context, namespace string) error
+
 	options Options
+	// verdicts outlive their clusters.
+	verdicts verdicts
 
 	mu sync.Mutex
 	// clusters are in the order of their birth.
@@ -79,7 +88,8 @@ func (s *Server) Start(namespace, identity string) *Cluster {
 		return c
 	}
 	file := s.file(namespace)
-	c := &Cluster{Identity: identity, options: s.options, replies: map[string]yson.Dict{}, keep: file.save}
+	c := &Cluster{Identity: identity, options: s.options, replies: map[string]yson.Dict{}, keep: file.save, started: map[string]time.Time{}}
+	c.judge = &judge{c: c, namespace: namespace, verdicts: &s.verdicts}
 	if c.root = file.load(identity); c.root == nil {
 		c.newborn()
 	}
@@ -127,6 +137,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(tree)
 		return
 	}
+	if namespace, ok := strings.CutPrefix(r.URL.Path, breachPrefix); ok {
+		if err := s.refresh(r.Context(), namespace); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(s.verdicts.of(namespace))
+		return
+	}
 	reply, status, err := s.serve(r)
 	if err == nil {
 		_, _ = w.Write(yson.Binary(reply.Map()))
@@ -171,6 +189,11 @@ func (s *Server) serve(r *http.Request) (yson.Dict, int, error) {
 	if err != nil {
 		return nil, http.StatusBadRequest, err
 	}
+	if matters(in) {
+		if err := s.refresh(r.Context(), c.judge.namespace); err != nil {
+			return nil, http.StatusServiceUnavailable, err
+		}
+	}
 
 	defer c.lock()()
 	switch {
@@ -181,6 +204,13 @@ func (s *Server) serve(r *http.Request) (yson.Dict, int, error) {
 	}
 	reply, err := c.execute(cmd, in)
 	return reply, http.StatusBadRequest, err
+}
+
+func (s *Server) refresh(ctx context.Context, namespace string) error {
+	if s.Refresh == nil {
+		return nil
+	}
+	return s.Refresh(ctx, namespace)
 }
 
 func parametersOf(r *http.Request, body []byte) (yson.Map, error) {
@@ -208,20 +238,4 @@ func Describe(r *http.Request, body []byte) (operation string, write bool) {
 		operation = "delete"
 	}
 	return operation, write
-}
-
-// Tree asks the stand-in at url for [Cluster.Tree] of a namespace. It is empty if there is no cluster.
-func Tree(ctx context.Context, url, namespace string) (map[string]string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+treePrefix+namespace, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	var tree map[string]string
-	err = json.NewDecoder(response.Body).Decode(&tree)
-	return tree, err
 }

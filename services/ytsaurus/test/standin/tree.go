@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"quintet.dev/services/ytsaurus/internal/yson"
 	"quintet.dev/services/ytsaurus/internal/ytclient"
 )
@@ -20,8 +22,10 @@ type node struct {
 	// children is nil if the node has a value instead, as a document does.
 	children map[string]*node
 	value    yson.Value
-	// since is when a tablet cell began to start, or to stop.
+	// since is when a tablet cell began to start or to stop, or an exec node to drain.
 	since time.Time
+	// pod is the last to have registered as this server.
+	pod types.UID
 }
 
 func (n *node) kind() string { return text(n.attributes, "type") }
@@ -58,8 +62,9 @@ func (c *Cluster) resolve(path steps) (*node, steps) {
 }
 
 // at returns the node with these names from the root. One that is absent reads as empty.
-func (c *Cluster) at(names ...string) *node {
-	n := c.root
+func (c *Cluster) at(names ...string) *node { return c.root.below(names...) }
+
+func (n *node) below(names ...string) *node {
 	for _, name := range names {
 		if n = n.children[name]; n == nil {
 			return &node{children: map[string]*node{}}
@@ -79,6 +84,13 @@ func (c *Cluster) get(path steps) (yson.Value, error) {
 		return lookup(n.allAttributes(), rest)
 	}
 	return lookup(n.value, rest)
+}
+
+// read returns nil for a path that leads nowhere.
+func (c *Cluster) read(path string) yson.Value {
+	parsed, _ := parsePath(path)
+	v, _ := c.get(parsed)
+	return v
 }
 
 func (c *Cluster) list(path steps, wanted yson.List) (yson.Value, error) {

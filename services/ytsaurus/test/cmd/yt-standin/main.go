@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -57,11 +58,13 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server := standin.New(standin.Options{CellDelay: *cellDelay, Dir: *dir})
+	server := standin.New(standin.Options{CellDelay: *cellDelay, Dir: *dir, OnBreach: func(breach standin.Breach) {
+		log.Log.Error(breach, "The operator did what a real cluster might not survive")
+	}})
 	mux := http.NewServeMux()
 	mux.Handle("/", server)
 	mux.HandleFunc("/readyz", func(w http.ResponseWriter, r *http.Request) {
-		for _, kind := range []client.Object{&ytv1.Ytsaurus{}, &corev1.Pod{}, &batchv1.Job{}} {
+		for _, kind := range []client.Object{&ytv1.Ytsaurus{}, &corev1.Pod{}, &batchv1.Job{}, &appsv1.StatefulSet{}} {
 			if informer, err := m.GetCache().GetInformer(r.Context(), kind); err != nil || !informer.HasSynced() {
 				http.Error(w, "the caches are not filled yet", http.StatusServiceUnavailable)
 				return
@@ -83,7 +86,7 @@ func newManager() (manager.Manager, error) {
 	config.QPS = -1
 	scheme := runtime.NewScheme()
 	cache, err := kube.Cache()
-	if err := errors.Join(err, corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), ytv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(err, corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), ytv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	return manager.New(config, manager.Options{Scheme: scheme, Cache: cache, Metrics: metricsserver.Options{BindAddress: "0"}})

@@ -1,28 +1,19 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
+	"maps"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	ytv1 "quintet.dev/api/ytsaurus/v1"
-	"quintet.dev/services/ytsaurus/internal/component"
-	"quintet.dev/services/ytsaurus/internal/config"
 	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/services/ytsaurus/internal/script"
-	"quintet.dev/services/ytsaurus/internal/yson"
 	"quintet.dev/services/ytsaurus/test/standin"
 )
 
@@ -37,18 +28,16 @@ const (
 )
 
 // playJobs returns [standin.ErrWaiting] if a job must be looked at again.
-func (r *reconciler) playJobs(ctx context.Context, c layout.Cluster, t *tenant, jobs []batchv1.Job, pods []corev1.Pod) error {
+func (r *reconciler) playJobs(ctx context.Context, c layout.Cluster, t *tenant, jobs []*batchv1.Job, pods []*corev1.Pod) error {
 	// A cluster that is adopted has had its first run, and may have lost that Job.
-	if state := c.Status.State; !slices.Contains([]ytv1.ClusterState{"", ytv1.ClusterStateCreated, ytv1.ClusterStateInitializing}, state) && !t.cluster.Provisioned() {
+	if !standin.InFirstRun(c.Ytsaurus) && !t.cluster.Provisioned() {
 		if err := t.cluster.Recall(standin.Job{Name: mastersJob, Reason: "ClusterInitialization", Facts: factsOf(c)}); err != nil {
 			return err
 		}
 	}
 	var errs []error
-	for i := range jobs {
-		job := &jobs[i]
-		for j := range pods {
-			pod := &pods[j]
+	for _, job := range jobs {
+		for _, pod := range pods {
 			if !metav1.IsControlledBy(pod, job) {
 				continue
 			}
@@ -69,7 +58,7 @@ func (r *reconciler) playJobs(ctx context.Context, c layout.Cluster, t *tenant, 
 // recall is for a Job that someone else has finished. It may be a leftover of an earlier Ytsaurus.
 func (r *reconciler) recall(ctx context.Context, c layout.Cluster, t *tenant, job *batchv1.Job) error {
 	if owner := metav1.GetControllerOf(job); owner == nil || owner.Kind != "Ytsaurus" || owner.UID == c.UID {
-		described, err := r.describe(ctx, c, job, &job.Spec.Template.Spec)
+		described, err := JobOf(c.Ytsaurus, job, r.secrets(ctx, c.Namespace))
 		if err != nil && !errors.Is(err, standin.ErrWaiting) {
 			return err
 		}
@@ -91,7 +80,7 @@ func (r *reconciler) recall(ctx context.Context, c layout.Cluster, t *tenant, jo
 func (r *reconciler) play(ctx context.Context, c layout.Cluster, t *tenant, job *batchv1.Job, pod *corev1.Pod) error {
 	outcome, played := t.played[pod.UID]
 	if !played {
-		described, err := r.describe(ctx, c, job, &pod.Spec)
+		described, err := JobOf(c.Ytsaurus, job, r.secrets(ctx, c.Namespace))
 		if err != nil {
 			return err
 		}
@@ -127,83 +116,14 @@ func (r *reconciler) end(ctx context.Context, pod *corev1.Pod, outcome error) er
 	return r.client.Status().Patch(ctx, ended, client.MergeFrom(before))
 }
 
-// describe returns what a job's script would know.
-func (r *reconciler) describe(ctx context.Context, c layout.Cluster, job *batchv1.Job, pod *corev1.PodSpec) (standin.Job, error) {
-	env, err := r.environment(ctx, c.Namespace, &pod.Containers[0])
-	described := standin.Job{
-		Name: job.Name, Reason: job.Annotations[component.AnnotationReason], Facts: factsOf(c),
-		Token: cmp.Or(env[script.EnvToken], env[component.TokenKey]), SecondToken: env[script.EnvSecondToken],
-		Login: env[script.EnvLogin], Password: env[script.EnvPassword],
-	}
-	// The original operator's jobs have the hash of their component's token in their script.
-	if stem, _, _ := strings.Cut(job.Name, "-init-job-"); err == nil && described.Token == "" && job.Name != mastersJob {
-		var data map[string][]byte
-		data, err = r.secret(ctx, c.Namespace, stem+"-secret", new(true))
-		described.Token = string(data[component.TokenKey])
-	}
-	return described, err
-}
-
-func (r *reconciler) environment(ctx context.Context, namespace string, container *corev1.Container) (map[string]string, error) {
-	env := map[string]string{}
-	for _, source := range container.EnvFrom {
-		if ref := source.SecretRef; ref != nil {
-			data, err := r.secret(ctx, namespace, ref.Name, ref.Optional)
-			if err != nil {
-				return nil, err
-			}
-			for key, value := range data {
-				env[source.Prefix+key] = string(value)
-			}
+func (r *reconciler) secrets(ctx context.Context, namespace string) Secrets {
+	return func(name string) (map[string][]byte, error) {
+		var secret corev1.Secret
+		if err := r.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &secret); err != nil {
+			return nil, client.IgnoreNotFound(err)
 		}
+		data := map[string][]byte{}
+		maps.Copy(data, secret.Data)
+		return data, nil
 	}
-	for _, variable := range container.Env {
-		if variable.ValueFrom == nil || variable.ValueFrom.SecretKeyRef == nil {
-			env[variable.Name] = variable.Value
-			continue
-		}
-		ref := variable.ValueFrom.SecretKeyRef
-		data, err := r.secret(ctx, namespace, ref.Name, ref.Optional)
-		if err != nil {
-			return nil, err
-		}
-		value, ok := data[ref.Key]
-		if !ok && !ptr.Deref(ref.Optional, false) {
-			return nil, fmt.Errorf("%w for key %s of Secret %s", standin.ErrWaiting, ref.Key, ref.Name)
-		}
-		env[variable.Name] = string(value)
-	}
-	return env, nil
-}
-
-// secret waits for a Secret that is required, as a kubelet does.
-func (r *reconciler) secret(ctx context.Context, namespace, name string, optional *bool) (map[string][]byte, error) {
-	var secret corev1.Secret
-	err := r.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &secret)
-	if apierrors.IsNotFound(err) && !ptr.Deref(optional, false) {
-		return nil, fmt.Errorf("%w for Secret %s", standin.ErrWaiting, name)
-	}
-	return secret.Data, client.IgnoreNotFound(err)
-}
-
-func factsOf(c layout.Cluster) standin.Facts {
-	facts := standin.Facts{
-		Name:            c.Name,
-		Connection:      yson.ValueOf(config.PublishedConnection(c)),
-		CellDescriptors: yson.ValueOf(config.CellDescriptors(c)),
-		Uploader:        c.Spec.PrimaryMasters.HydraPersistenceUploader != nil,
-		Strawberry:      fmt.Sprintf("http://strawberry.%s.svc.%s:80", c.Namespace, c.Domain),
-	}
-	for _, group := range c.Spec.DataNodes {
-		for _, location := range group.Locations {
-			if location.Medium != "" {
-				facts.Media = append(facts.Media, location.Medium)
-			}
-		}
-	}
-	if agents := c.Spec.YQLAgents; agents != nil {
-		facts.DQ = agents.DQEngine != nil
-		facts.YQLAgents = c.Group(layout.Kind{Short: "yqla", Service: "yql-agents", RPCPort: 9019}, "", &agents.InstanceSpec).Addresses()
-	}
-	return facts
 }

@@ -1,15 +1,16 @@
-// Package kube connects the stand-in to a sandbox's API server. It tells each cluster what
-// runs, and plays the pods of init jobs, which kwok leaves running.
+// Package kube connects the stand-in to a sandbox's API server. It shows each cluster its
+// objects, and plays the pods of init jobs, which kwok leaves running.
 package kube
 
 import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -29,21 +31,32 @@ import (
 // lookAgain is for a job that waits for something unwatched, such as a Secret.
 const lookAgain = time.Second
 
-// Cache returns options that keep other services' pods and jobs out of the cache.
+// workers is more than one, since a consistent read mostly waits.
+const workers = 8
+
+// Cache returns options that keep other services' objects out of the cache.
 func Cache() (cache.Options, error) {
 	ours, err := labels.Parse(layout.LabelSelector)
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject:         map[client.Object]cache.ByObject{&corev1.Pod{}: {Label: ours}, &batchv1.Job{}: {Label: ours}},
+		ByObject:         map[client.Object]cache.ByObject{&corev1.Pod{}: {Label: ours}, &batchv1.Job{}: {Label: ours}, &appsv1.StatefulSet{}: {Label: ours}},
 	}, err
 }
 
-// reconciler takes one namespace at a time, with one worker.
+// reconciler works by namespace.
 type reconciler struct {
 	client client.Client
 	live   client.Reader
 	server *standin.Server
-	known  map[string]*tenant
+
+	mu    sync.Mutex
+	known map[string]*tenant
+}
+
+func (r *reconciler) tenant(namespace string) *tenant {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.known[namespace]
 }
 
 // tenant is a namespace's Ytsaurus and its cluster.
@@ -55,6 +68,13 @@ type tenant struct {
 	// played has the outcome of each pod, and an entry for each Job, that has had its effects.
 	// A cache that lags would otherwise have them twice.
 	played map[types.UID]error
+	// handled is the [outline] of the objects that last left nothing to do.
+	handled string
+
+	// mu keeps observations in order, and guards exact.
+	mu sync.Mutex
+	// exact is set once the first run is over, and the cluster judges what it observes.
+	exact bool
 }
 
 // Setup has a manager keep the server's clusters in step with the API server.
@@ -62,18 +82,23 @@ func Setup(m manager.Manager, server *standin.Server) error {
 	byNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: o.GetNamespace()}}}
 	})
+	r := &reconciler{client: m.GetClient(), live: m.GetAPIReader(), server: server, known: map[string]*tenant{}}
+	server.Refresh = r.refresh
 	return builder.ControllerManagedBy(m).Named("ytsaurus").
 		Watches(&ytv1.Ytsaurus{}, byNamespace).
 		Watches(&corev1.Pod{}, byNamespace).
 		Watches(&batchv1.Job{}, byNamespace).
-		Complete(&reconciler{client: m.GetClient(), live: m.GetAPIReader(), server: server, known: map[string]*tenant{}})
+		Watches(&appsv1.StatefulSet{}, byNamespace).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(r)
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var clusters ytv1.YtsaurusList
 	var pods corev1.PodList
 	var jobs batchv1.JobList
-	for _, list := range []client.ObjectList{&clusters, &pods, &jobs} {
+	var sets appsv1.StatefulSetList
+	for _, list := range []client.ObjectList{&clusters, &pods, &jobs, &sets} {
 		if err := r.client.List(ctx, list, client.InNamespace(request.Name), client.UnsafeDisableDeepCopy); err != nil {
 			return reconcile.Result{}, err
 		}
@@ -94,9 +119,19 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if t == nil {
 		return reconcile.Result{}, err
 	}
-	t.cluster.SetPods(podsOf(c, pods.Items))
-
-	err = r.playJobs(ctx, c, t, jobs.Items, pods.Items)
+	cached := standin.Objects{Ytsaurus: c.Ytsaurus, Pods: pointers(pods.Items), Jobs: pointers(jobs.Items), StatefulSets: pointers(sets.Items)}
+	if outline(cached) == t.handled {
+		return reconcile.Result{}, nil
+	}
+	t.handled = ""
+	now, err := r.observe(ctx, t, cached)
+	if now.Ytsaurus == nil || err != nil {
+		return reconcile.Result{}, err
+	}
+	c.Ytsaurus = now.Ytsaurus
+	if err = r.playJobs(ctx, c, t, now.Jobs, now.Pods); err == nil {
+		t.handled = outline(now)
+	}
 	if errors.Is(err, standin.ErrWaiting) {
 		return reconcile.Result{RequeueAfter: lookAgain}, nil
 	}
@@ -104,11 +139,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *reconciler) leave(namespace string) {
-	t := r.known[namespace]
+	t := r.tenant(namespace)
 	if t == nil {
 		return
 	}
+	r.mu.Lock()
 	delete(r.known, namespace)
+	r.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.cluster.SetPods(standin.Pods{}); !t.durable {
 		r.server.Forget(namespace)
 	}
@@ -116,7 +155,7 @@ func (r *reconciler) leave(namespace string) {
 
 // tenantOf returns nil while it is too early to tell whose data the masters have.
 func (r *reconciler) tenantOf(ctx context.Context, c layout.Cluster, pods []corev1.Pod) (*tenant, error) {
-	if t := r.known[c.Namespace]; t != nil && t.owner == c.UID {
+	if t := r.tenant(c.Namespace); t != nil && t.owner == c.UID {
 		return t, nil
 	}
 	t := &tenant{owner: c.UID, played: map[types.UID]error{}}
@@ -135,48 +174,8 @@ func (r *reconciler) tenantOf(ctx context.Context, c layout.Cluster, pods []core
 		}
 	}
 	t.cluster = r.server.Start(c.Namespace, string(identity))
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.known[c.Namespace] = t
 	return t, nil
-}
-
-// podsOf tells what runs of a cluster.
-func podsOf(c layout.Cluster, pods []corev1.Pod) standin.Pods {
-	ready := func(matches func(pod *corev1.Pod) bool) bool {
-		for i := range pods {
-			if pod := &pods[i]; matches(pod) && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-			}) {
-				return true
-			}
-		}
-		return false
-	}
-	labelled := func(key, value string) bool {
-		return ready(func(pod *corev1.Pod) bool { return pod.Labels[key] == value })
-	}
-	running := standin.Pods{
-		Proxy:            labelled(layout.LabelSelector, c.Group(layout.HTTPProxy, layout.DefaultGroup, nil).Selector()[layout.LabelSelector]),
-		TabletNode:       labelled(layout.LabelKind, layout.TabletNode.Stem()),
-		BundleController: labelled(layout.LabelKind, "yt-bundle-controller"),
-		Masters:          map[int][]standin.Peer{},
-	}
-	for i, cell := range append([]layout.Cell{c.Primary()}, c.LiveSecondaries()...) {
-		var peers []standin.Peer
-		var up int32
-		for ordinal, address := range cell.Peers() {
-			name := cell.StatefulSet() + "-" + strconv.Itoa(ordinal)
-			peers = append(peers, standin.Peer{Address: address, Ready: ready(func(pod *corev1.Pod) bool { return pod.Name == name })})
-			if peers[ordinal].Ready {
-				up++
-			}
-		}
-		if i > 0 {
-			running.Masters[cell.Masters.CellTag] = peers
-			continue
-		}
-		// Only an ephemeral cluster may ask for less than a majority, and it is taken at its word.
-		count := cell.Spec.InstanceCount
-		running.Masters[0], running.Quorum = peers, up >= min(count/2+1, layout.MinReady(cell.Spec, count))
-	}
-	return running
 }

@@ -3,6 +3,7 @@ package ytproof
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"quintet.dev/services/ytsaurus/test/standin"
@@ -29,5 +30,13 @@ func System(url string) proof.System {
 			}
 			return state, err
 		},
+	}
+}
+
+// NoBreach is the invariant that the stand-in at url finds nothing wrong in the run's namespace.
+func NoBreach(url string) func(context.Context, *proof.Run) error {
+	return func(ctx context.Context, run *proof.Run) error {
+		breaches, err := standin.Breaches(ctx, url, run.Prefix)
+		return errors.Join(err, standin.Join(breaches))
 	}
 }
