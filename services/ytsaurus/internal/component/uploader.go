@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/cypress"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/script"
 )
@@ -27,6 +28,15 @@ func uploaderImage(cell layout.Cell) string {
 // uploads reports whether any cell has an uploader. They all share one user.
 func uploads(c layout.Cluster) bool {
 	return slices.ContainsFunc(append(c.Secondaries(), c.Primary()), func(cell layout.Cell) bool { return uploaderImage(cell) != "" })
+}
+
+// UploaderSetup registers an uploader that comes after the masters' first run, or whose token is replaced.
+func UploaderSetup(c layout.Cluster) Setup {
+	setup := Setup{Condition: "UploaderRegistered", Inherited: true}
+	if uploads(c) {
+		setup.Calls, setup.Secret = cypress.Uploader(uploaderUser), uploaderSecret
+	}
+	return setup
 }
 
 // withUploader adds the sidecar ahead of the user's own. It reads snapshots with the

@@ -113,13 +113,13 @@ func (c *caller) want(cluster client.Object, wanted []plan.Call, target *ytclien
 }
 
 func (c *caller) run(ctx context.Context, key client.ObjectKey, known *calls, call plan.Call, target *ytclient.Client) {
-	conditions, err := call.Run(ctx, target)
-	log.FromContext(ctx).Info("Called a cluster", "cluster", key, "call", call.Name, "failure", err)
+	outcome := call.Make(ctx, target)
+	log.FromContext(ctx).Info("Called a cluster", "cluster", key, "call", call.Name, "failure", outcome.Err)
 
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	a := known.running
-	a.Ended, a.Conditions, a.Err = true, conditions, err
+	a.Outcome = outcome
 	a.pause = min(max(2*a.pause, firstRetry), lastRetry)
 	a.due = time.Now().Add(a.pause)
 	known.cancel()

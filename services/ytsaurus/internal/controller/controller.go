@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -140,9 +141,10 @@ func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcil
 	}
 
 	var failures []error
+	var failed []plan.Step
 	for _, step := range next.Steps {
 		if err := Apply(ctx, r.Manager, yt, step); err != nil {
-			failures = append(failures, err)
+			failures, failed = append(failures, err), append(failed, step)
 			continue
 		}
 		s.SetConditions(step.Conditions...)
@@ -150,11 +152,22 @@ func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcil
 	}
 	// After the writes, so that a patch is on record before it is applied.
 	r.caller.want(yt, next.Calls, ytclient.New(cmp.Or(r.options.Proxy, r.cluster(yt).ProxyAddress()), next.Token))
-	// A cluster does not settle on a pass whose writes failed.
-	if len(failures) == 0 || !plan.Settled(next.State) {
-		setState(s, yt, next)
+	stored, version := next.Store(yt, failed), yt.ResourceVersion
+	if stored {
+		s.SetConditions(next.Conditions...)
+		if next.Blocker == nil {
+			s.SetConditions(condition.True(condition.Ready, string(next.State), "every component has its pods ready and its jobs done"))
+		}
 	}
-	return s.Report(ctx, errors.Join(append(failures, next.Blocker)...))
+	s.WakeAfter(next.RetryAfter)
+	result, err := s.Report(ctx, errors.Join(append(failures, next.Blocker)...))
+	// Only for a status that was written, or the next pass would tell the same again.
+	if stored && yt.ResourceVersion != version {
+		for _, event := range next.Events {
+			r.Events.Eventf(yt, nil, event.Type, event.Reason, "Update", "%.900s", event.Message)
+		}
+	}
+	return result, err
 }
 
 func (r *reconciler) cluster(yt *ytv1.Ytsaurus) layout.Cluster {
@@ -209,8 +222,18 @@ func Apply(ctx context.Context, m *manager.Manager, parent client.Object, step p
 		}
 		log.FromContext(ctx).Info("Deleted an object", "type", fmt.Sprintf("%T", object), "object", client.ObjectKeyFromObject(object))
 	}
-	// One at a time, since each may rely on those before it.
-	for _, object := range step.Apply {
+	if err := applyInOrder(ctx, m, parent, step.Apply); err != nil {
+		return err
+	}
+	if err := Roll(ctx, m, step.Roll); err != nil {
+		return err
+	}
+	return applyInOrder(ctx, m, parent, step.Then)
+}
+
+// applyInOrder stops at a failure, since each object may rely on those before it.
+func applyInOrder(ctx context.Context, m *manager.Manager, parent client.Object, objects []apply.Object) error {
+	for _, object := range objects {
 		if _, err := m.Applier.Apply(ctx, apply.Set{Objects: []apply.Object{object}, Owns: owner.ControlledBy(parent)}); err != nil {
 			return err
 		}
@@ -218,15 +241,17 @@ func Apply(ctx context.Context, m *manager.Manager, parent client.Object, step p
 	return nil
 }
 
-func setState(s *scope.Scope, yt *ytv1.Ytsaurus, next plan.Plan) {
-	yt.Status.State = next.State
-	yt.Status.UpdateStatus.BlockedComponentsSummary = next.Blocked
-	if plan.Settled(next.State) {
-		yt.Status.ObservedGeneration = yt.Generation
+// Roll patches a workload, if there is one to patch.
+func Roll(ctx context.Context, m *manager.Manager, roll *plan.Roll) error {
+	if roll == nil {
+		return nil
 	}
-	s.SetConditions(next.Conditions...)
-	if next.Blocker == nil {
-		s.SetConditions(condition.True(condition.Ready, string(next.State), "every component has its pods ready and its jobs done"))
+	switch err := m.GetClient().Patch(ctx, roll.To, client.MergeFromWithOptions(roll.From, client.MergeFromWithOptimisticLock{})); {
+	case apierrors.IsInvalid(err):
+		return condition.Invalid(apply.ReasonRefused, "%v; correct the spec", err)
+	case err != nil:
+		return fmt.Errorf("rolling %s: %w", roll.To.GetName(), err)
 	}
-	s.WakeAfter(next.RetryAfter)
+	log.FromContext(ctx).Info("Rolling the pods", "workload", client.ObjectKeyFromObject(roll.To))
+	return nil
 }

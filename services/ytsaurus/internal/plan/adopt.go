@@ -15,7 +15,7 @@ import (
 // versionedSidecars are those whose images, like the server's, ytsaurus-k8s-operator keeps in step with the spec.
 var versionedSidecars = []string{component.TimbertruckContainer, component.UploaderContainer}
 
-// rewritten reports whether another operator has updated a group since we recorded it.
+// rewritten reports whether a group was updated after its record: by another operator, or in a pass that was cut short.
 func (p *planner) rewritten(s *server, r record) bool {
 	if s.live == nil {
 		return false
@@ -23,7 +23,10 @@ func (p *planner) rewritten(s *server, r record) bool {
 	if running, files := configHash(s.live.spec), p.seen.ConfigMaps[r.ConfigMap]; files != nil && running != configHash(r.Workload) && running == component.Hash(files.Data) {
 		return true
 	}
-	return s.live.GetAnnotations()[AnnotationTemplateHash] == "" && !holds(s.live.spec.Template, r.Workload.Template)
+	if hash := s.live.GetAnnotations()[AnnotationTemplateHash]; hash != "" {
+		return hash != r.TemplateHash
+	}
+	return !holds(s.live.spec.Template, r.Workload.Template)
 }
 
 // adopted returns the record of a running group that another operator made, or that has lost its own.
@@ -40,7 +43,11 @@ func (p *planner) adopted(s *server) record {
 		r.Workload.Template.Annotations = layout.Merge(map[string]string{component.AnnotationConfigHash: ""}, live.Template.Annotations)
 		delete(r.Workload.Template.Annotations, component.AnnotationPhase)
 	}
-	r.Workload.Replicas = live.Replicas
+	// A group that an update or a shutdown has stopped does not show its size.
+	r.Workload.Replicas = s.wanted.Workload.Replicas
+	if s.liveReplicas() > 0 {
+		r.Workload.Replicas = live.Replicas
+	}
 	for name := range s.wanted.configMaps() {
 		// The pods' own hash vouches for our rendering, even against a ConfigMap that was edited.
 		if files := p.seen.ConfigMaps[name]; files != nil && (name != r.ConfigMap || configHash(live) != configHash(s.wanted.Workload)) {

@@ -21,6 +21,27 @@ type Call struct {
 	// Name is unique in a plan. Digest stands for the inputs: an outcome counts only for the same.
 	Name, Digest string
 	Run          func(context.Context, *ytclient.Client) ([]metav1.Condition, error)
+	// read takes the place of Run in a call whose answer is no condition.
+	read func(context.Context, *ytclient.Client, *Findings) error
+}
+
+// Make makes the call once.
+func (c Call) Make(ctx context.Context, client *ytclient.Client) Outcome {
+	outcome := Outcome{Digest: c.Digest, Ended: true}
+	if c.read != nil {
+		outcome.Err = c.read(ctx, client, &outcome.Findings)
+	} else {
+		outcome.Conditions, outcome.Err = c.Run(ctx, client)
+	}
+	return outcome
+}
+
+// Findings are what the calls of an update read.
+type Findings struct {
+	SafeMode bool
+	Cells    cypress.SavedCells
+	// Names are those of nodes or bundles.
+	Names []string
 }
 
 // Outcome is how a [Call] last ended, if it has.
@@ -29,6 +50,7 @@ type Outcome struct {
 	Ended      bool
 	Err        error
 	Conditions []metav1.Condition
+	Findings   Findings
 }
 
 // offline reports whether the cluster is one that may have no master to talk to.
@@ -36,6 +58,9 @@ func (p *planner) offline() bool {
 	spec := &p.cluster.Spec
 	return spec.EphemeralCluster && ptr.Deref(spec.PrimaryMasters.MinReadyInstanceCount, 1) == 0
 }
+
+// silent reports whether there is nobody to call, so that an update does without.
+func (p *planner) silent() bool { return p.offline() || p.proxiesDown() }
 
 // call asks for a call on a component's behalf, and tells how it stands.
 func (p *planner) call(caller layout.Group, what string, call Call) (Outcome, verdict) {
@@ -46,6 +71,11 @@ func (p *planner) call(caller layout.Group, what string, call Call) (Outcome, ve
 	if v, waits := p.awaited(needs...); waits {
 		return Outcome{}, v
 	}
+	return p.ask(what, call)
+}
+
+// ask is like call, but waits for no component.
+func (p *planner) ask(what string, call Call) (Outcome, verdict) {
 	p.Token = string(p.token(p.operatorSecret()))
 	p.Calls = append(p.Calls, call)
 	switch outcome := p.seen.Outcomes[call.Name]; {
@@ -57,7 +87,7 @@ func (p *planner) call(caller layout.Group, what string, call Call) (Outcome, ve
 	case outcome.Ended:
 		return outcome, done
 	}
-	return Outcome{}, pending("%s is under way", what)
+	return Outcome{}, pending("%s is under way", what).asRoutine()
 }
 
 func (p *planner) bundleHealth(part component.Component) verdict {
@@ -151,6 +181,9 @@ func (p *planner) upkeep() verdict {
 		if admin := p.admin(client, &checking); v.works() {
 			v = admin
 		}
+		if uploader := p.setup(client, component.UploaderSetup(p.cluster), &checking); v.works() {
+			v = uploader
+		}
 		if v.works() && !unfinished {
 			v = p.health(&checking)
 		}
@@ -173,24 +206,38 @@ func (p *planner) admin(client component.Component, step *Step) verdict {
 	return p.setupWith(client, setup, token, password, step)
 }
 
-const updateIsPossible = "UpdateIsPossible"
+const (
+	updateIsPossible = "UpdateIsPossible"
+	// reasonForced, given by a person to a true updateIsPossible, stands for the checks until the spec's next edit.
+	reasonForced = "Forced"
+)
+
+// healthy reports whether the checks are on record as passed for this generation of the spec, or are not made.
+func (p *planner) healthy() bool {
+	stored := condition.Get(p.owner, updateIsPossible)
+	return p.silent() || stored != nil && stored.Status == metav1.ConditionTrue && stored.ObservedGeneration == p.cluster.Generation
+}
 
 // health has the cluster checked until it passes, once for each generation of the spec.
 func (p *planner) health(step *Step) verdict {
 	if p.offline() {
 		step.Conditions = append(step.Conditions, condition.True(updateIsPossible, "HealthChecks", "an ephemeral cluster that needs no ready master is not checked"))
+	}
+	if p.healthy() {
 		return done
 	}
-	if stored := condition.Get(p.owner, updateIsPossible); stored != nil && stored.Status == metav1.ConditionTrue && stored.ObservedGeneration == p.cluster.Generation {
-		return done
-	}
+	_, v := p.checkHealth(fmt.Sprint("generation ", p.cluster.Generation), step)
+	return v
+}
+
+func (p *planner) checkHealth(digest string, step *Step) (Outcome, verdict) {
 	primary := p.cluster.Primary().Spec
 	cells := []cypress.MasterCell{{MinReady: int(layout.MinReady(primary, primary.InstanceCount))}}
 	for _, cell := range p.cluster.LiveSecondaries() {
 		cells = append(cells, cypress.MasterCell{Tag: cell.Masters.CellTag, MinReady: int(layout.MinReady(cell.Spec, cell.Spec.InstanceCount))})
 	}
-	outcome, v := p.call(component.Client(p.cluster), "the health check", Call{
-		Name: updateIsPossible, Digest: fmt.Sprint("generation ", p.cluster.Generation),
+	outcome, v := p.ask("the health check", Call{
+		Name: updateIsPossible, Digest: digest,
 		Run: func(ctx context.Context, client *ytclient.Client) ([]metav1.Condition, error) {
 			checks := cypress.CheckHealth(ctx, client, cells)
 			if sum := checks[len(checks)-1]; sum.Status != metav1.ConditionTrue {
@@ -200,5 +247,5 @@ func (p *planner) health(step *Step) verdict {
 		},
 	})
 	step.Conditions = append(step.Conditions, outcome.Conditions...)
-	return v
+	return outcome, v
 }

@@ -20,7 +20,6 @@ import (
 	"quintet.dev/services/ytsaurus/internal/fixture"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/script"
-	"quintet.dev/services/ytsaurus/internal/unbuilt"
 	"quintet.dev/shared/condition"
 )
 
@@ -63,7 +62,7 @@ func TestCorpusIsAdopted(t *testing.T) {
 		for _, object := range c.Children {
 			w.add(object.DeepCopyObject().(client.Object))
 		}
-		if len(unbuilt.Holding(c.Cluster)) > 0 {
+		if c.Cluster.Spec.ClusterMaintenance != nil {
 			_, err := w.plan()
 			w.Expect(err).To(MatchError(ContainSubstring("nothing is made or changed")))
 			return

@@ -19,7 +19,7 @@ func (p *planner) visit(part component.Component) verdict {
 	var step Step
 	v := p.component(part, &step)
 	if s := p.servers[title]; s != nil {
-		v = s.withUpdate(v, p.initializing())
+		v = s.withUpdate(v)
 	}
 	step.Conditions = append(step.Conditions, v.condition(title))
 	p.Steps = append(p.Steps, step)
@@ -96,6 +96,7 @@ func (p *planner) tasks(part component.Component, tasks []component.Task, step *
 			if task.FirstRun && !p.initializing() || task.Milestone != "" && condition.IsTrue(p.owner, task.Milestone) {
 				continue
 			}
+			task = p.lastRun(part, task)
 			v = p.job(part, task, p.target(part, task), step)
 		case component.Setup:
 			v = p.setup(part, task, step)
@@ -105,6 +106,16 @@ func (p *planner) tasks(part component.Component, tasks []component.Task, step *
 		}
 	}
 	return done
+}
+
+// lastRun returns a job as an update ran it, if one did. That run stands for the first.
+func (p *planner) lastRun(part component.Component, job component.Job) component.Job {
+	if stored := condition.Get(p.owner, JobCondition(part, job)); stored != nil && !job.FirstRun {
+		if run, ok := part.UpdateJob(ytv1.UpdateState(stored.Reason)); ok && run.Name == job.Name {
+			return run
+		}
+	}
+	return job
 }
 
 // unmet returns what a task that is about to start must still wait for.

@@ -90,8 +90,8 @@ func (p *planner) job(part component.Component, job component.Job, target compon
 	case live == nil:
 	case live.DeletionTimestamp != nil || !begun || runReason(live) != job.Reason:
 		p.discard(step, live)
-		return pending("Job %s is being deleted, to run for %s", name, job.Reason)
-	case superseded(live, wanted, part.Cluster.Owner != nil && job.Image != ""):
+		return pending("Job %s is being deleted, to run for %s", name, job.Reason).asRoutine()
+	case superseded(live, wanted, p.followsImage(part, job)):
 		// Afresh, since another operator's script has the old token's hash in it.
 		step.Forget, p.Risky = append(step.Forget, conditionType), true
 		return pending("Job %s must run again, as its inputs have changed", name)
@@ -153,6 +153,14 @@ func (p *planner) job(part component.Component, job component.Job, target compon
 		return pending("Job %s has finished %s", name, job.Reason)
 	}
 	return done
+}
+
+// followsImage reports whether a job runs again when its image changes.
+func (p *planner) followsImage(part component.Component, job component.Job) bool {
+	if s := p.servers[part.Title()]; s != nil {
+		return job.OwnImage && s.applied.Updated
+	}
+	return part.Cluster.Owner != nil && job.Image != ""
 }
 
 func (p *planner) retryAfter(wait time.Duration) {

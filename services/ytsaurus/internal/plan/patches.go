@@ -19,6 +19,8 @@ import (
 
 const (
 	patchApplied = "CypressPatchApplied"
+
+	reasonPatchBuildFailed, reasonPatchApplyFailed = "PatchBuildFailed", "PatchApplyFailed"
 	// patchKey holds a whole patch set. A component's key has its stem in front.
 	patchKey = "cypress-patch.yson"
 )
@@ -111,10 +113,10 @@ func (p *planner) patches(able bool, step *Step) verdict {
 			err = condition.Invalid("BadRecord", "the Cypress patches in the groups' records cannot be read: %v", err)
 		}
 		p.stall(err)
-		step.Conditions = append(step.Conditions, condition.False(patchApplied, "PatchBuildFailed", "%v", err))
+		step.Conditions = append(step.Conditions, condition.False(patchApplied, reasonPatchBuildFailed, "%v", err))
 		return pending("%v", err)
 	}
-	step.Apply = apply.Objects(wanted)
+	step.Apply = append(step.Apply, apply.Object{Object: wanted})
 	if p.offline() {
 		step.Forget = append(step.Forget, patchApplied)
 		return done
@@ -149,7 +151,7 @@ func (p *planner) patches(able bool, step *Step) verdict {
 	withVersion(wanted, appliedVersion)
 	reason := statusPending
 	if outcome.Err != nil {
-		reason = "PatchApplyFailed"
+		reason = reasonPatchApplyFailed
 	}
 	step.Conditions = append(step.Conditions, condition.False(patchApplied, reason, "%s", v.message))
 	return v

@@ -16,7 +16,6 @@ import (
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/services/ytsaurus/internal/unbuilt"
 	"quintet.dev/services/ytsaurus/internal/validate"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
@@ -49,6 +48,10 @@ type Observed struct {
 type Step struct {
 	Delete []client.Object
 	Apply  []apply.Object
+	Roll   *Roll
+	Then   []apply.Object
+	// Vital is set if an update must not move on unless this step is done.
+	Vital bool
 	// Conditions are set, and Forget removed, only once all is done.
 	Conditions []metav1.Condition
 	Forget     []string
@@ -67,12 +70,31 @@ type Plan struct {
 	// RetryAfter is when a failed job is due again.
 	RetryAfter time.Duration
 
-	// State, Blocked and Conditions are the cluster's once the steps are done.
+	// State, Update and Blocked are for [Plan.Store]. Conditions are stored with them, and Events tell of them.
 	State      ytv1.ClusterState
+	Update     ytv1.UpdateStatus
 	Blocked    string
 	Conditions []metav1.Condition
+	Events     []Event
 	// Blocker is what keeps the cluster from being Ready.
 	Blocker error
+}
+
+// Event is to be recorded on the Ytsaurus.
+type Event struct{ Type, Reason, Message string }
+
+// Store puts the plan's state in a cluster's status, given the steps that failed, and reports whether it did.
+// A cluster does not settle on a pass whose writes failed.
+func (p Plan) Store(yt *ytv1.Ytsaurus, failed []Step) bool {
+	if len(failed) > 0 && Settled(p.State) || slices.ContainsFunc(failed, func(step Step) bool { return step.Vital }) {
+		return false
+	}
+	yt.Status.State, yt.Status.UpdateStatus = p.State, *p.Update.DeepCopy()
+	yt.Status.UpdateStatus.BlockedComponentsSummary = p.Blocked
+	if Settled(p.State) {
+		yt.Status.ObservedGeneration = yt.Generation
+	}
+	return true
 }
 
 // planner holds one pass's inputs, and what it has decided so far.
@@ -97,6 +119,7 @@ func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
 		cluster: c, owner: c, seen: seen, components: component.All(c),
 		servers: map[string]*server{}, verdicts: map[string]verdict{}, digests: map[string]string{},
 	}
+	p.Update = *c.Status.UpdateStatus.DeepCopy()
 	var err error
 	if p.records, err = readRecords(seen.Records); err != nil {
 		return nil, err
@@ -114,15 +137,6 @@ func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
 
 // Cluster plans one pass. An error is a [condition.Problem], and means that nothing may be touched.
 func Cluster(c layout.Cluster, seen Observed) (Plan, error) {
-	if held := unbuilt.Holding(c.Ytsaurus); len(held) > 0 {
-		return Plan{}, condition.Invalid(reasonNotSupported,
-			"%s: not supported yet, and unsafe to ignore, so nothing is made or changed; remove it", condition.Names(held))
-	}
-	midway := []ytv1.ClusterState{ytv1.ClusterStateUpdating, ytv1.ClusterStateUpdateFinished, ytv1.ClusterStateUpdateCanceled, ytv1.ClusterStateMaintenance}
-	if slices.Contains(midway, c.Status.State) {
-		return Plan{}, condition.Invalid("NotAdopted",
-			"another operator left the cluster in state %s, and updates are not built yet, so nothing is changed; let that operator finish", c.Status.State)
-	}
 	if errs := validate.Cluster(c).Errors; len(errs) > 0 {
 		return Plan{}, invalidSpec(errs[0], len(errs)-1)
 	}
@@ -130,6 +144,22 @@ func Cluster(c layout.Cluster, seen Observed) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	switch state := c.Status.State; {
+	case state == ytv1.ClusterStateUpdateFinished || state == ytv1.ClusterStateUpdateCanceled:
+		p.ended()
+	case p.resume():
+	case state == ytv1.ClusterStateUpdating:
+		p.updating()
+	default:
+		p.steady()
+	}
+	return p.Plan, nil
+}
+
+// steady plans a pass outside updates.
+func (p *planner) steady() {
+	// Whatever else is there is left over from an update whose state someone has overwritten.
+	p.Update = ytv1.UpdateStatus{MasterCellsMaintenance: p.Update.MasterCellsMaintenance}
 	for _, part := range p.components {
 		p.visit(part)
 	}
@@ -137,7 +167,6 @@ func Cluster(c layout.Cluster, seen Observed) (Plan, error) {
 	p.storeDigests()
 	p.prune()
 	p.conclude(upkeep)
-	return p.Plan, nil
 }
 
 func invalidSpec(first error, more int) error {

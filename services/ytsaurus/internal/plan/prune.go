@@ -66,6 +66,9 @@ func (p *planner) prune() {
 			p.discard(&step, balancer)
 		}
 	}
+	if ledger := p.ledgerObject(); ledger != nil {
+		p.discard(&step, ledger)
+	}
 	if !keep.titles[string(ytv1.ComponentImageHeater)] {
 		for _, heater := range inOrder(p.seen.DaemonSets) {
 			p.discard(&step, heater)

@@ -51,6 +51,8 @@ type record struct {
 	Patches string                          `json:"patches"`
 	// Drifted is set if the template was already behind the spec when it was adopted.
 	Drifted bool `json:"drifted,omitempty"`
+	// Updated is set once the group has taken a new spec. Its jobs then follow its image, so that a migration which was skipped is made up.
+	Updated bool `json:"updated,omitempty"`
 	// Serial counts the group's records before this one.
 	Serial int64 `json:"serial,omitempty"`
 

@@ -1,18 +1,19 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/layout"
+	"quintet.dev/services/ytsaurus/internal/validate"
 	"quintet.dev/services/ytsaurus/internal/yson"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
@@ -43,8 +44,9 @@ type server struct {
 	badOverride error
 	// started is set once the group has had a workload.
 	started bool
-	// outdated names what of applied is behind the spec.
+	// outdated names why the group needs an update, and behind is set if applied is not the spec's.
 	outdated []string
+	behind   bool
 }
 
 func (p *planner) newServer(part component.Component) (*server, error) {
@@ -61,6 +63,9 @@ func (p *planner) newServer(part component.Component) (*server, error) {
 		s.applied = p.adopted(s)
 	case p.rewritten(s, r):
 		s.applied = p.adopted(s).after(r)
+		// Our own hash is ahead of the record only if we had written the template.
+		hash := s.live.GetAnnotations()[AnnotationTemplateHash]
+		s.applied.Updated = r.Updated || hash != "" && hash != r.TemplateHash
 	default:
 		s.applied = r
 	}
@@ -74,9 +79,10 @@ func (p *planner) newServer(part component.Component) (*server, error) {
 	if s.badOverride == nil {
 		s.outdated = append(s.outdated, s.applied.changedFiles(s.wanted)...)
 	}
-	if len(s.outdated) == 0 && s.replicas() != s.Spec.InstanceCount {
+	if len(s.outdated) == 0 && s.Server.FixedSize && ptr.Deref(s.applied.Workload.Replicas, 0) != s.Spec.InstanceCount {
 		s.outdated = append(s.outdated, "instance count")
 	}
+	s.behind = len(s.outdated) > 0
 	if p.initializing() && recorded && len(s.outdated) == 0 && s.badOverride == nil && !yson.Same(s.applied.Patches, s.wanted.Patches) {
 		// No patch has been applied yet, so a new one need not wait for an update.
 		s.applied = s.applied.after(r)
@@ -106,11 +112,38 @@ func (p *planner) formerName(s *server) string {
 	return s.applied.Name
 }
 
-func (s *server) replicas() int32 {
-	if s.Server.FixedSize {
-		return ptr.Deref(s.applied.Workload.Replicas, 0)
+func (s *server) replicas() int32 { return s.size(s.applied) }
+
+// size is how many pods the group is to have while it runs as in a record.
+func (s *server) size(r record) int32 {
+	switch {
+	case s.stopped():
+		return 0
+	case s.Server.FixedSize:
+		return ptr.Deref(r.Workload.Replicas, 0)
 	}
 	return s.Spec.InstanceCount
+}
+
+// refusal says why the group cannot take the spec, if it cannot.
+func (s *server) refusal() error {
+	if s.badOverride != nil || !s.behind || s.Server.Deployment != nil {
+		return s.badOverride
+	}
+	// By the record if the StatefulSet has gone, since its claims have not.
+	set := &appsv1.StatefulSet{Spec: s.applied.Workload}
+	if s.live != nil {
+		set.Spec = s.live.spec
+	}
+	set.Name, set.Spec = s.applied.Name, *set.Spec.DeepCopy()
+	for i := range set.Spec.VolumeClaimTemplates {
+		claim := &set.Spec.VolumeClaimTemplates[i].Spec
+		claim.VolumeMode = new(ptr.Deref(claim.VolumeMode, corev1.PersistentVolumeFilesystem))
+	}
+	if err := validate.Claims(field.NewPath(s.Field), s.Spec.VolumeClaimTemplates, set); err != nil {
+		return invalidSpec(err, 0)
+	}
+	return nil
 }
 
 // workloadTitle is for messages.
@@ -126,32 +159,32 @@ func (p *planner) server(s *server, step *Step) verdict {
 	if s.badOverride != nil && !s.started {
 		return blocked("%v", s.badOverride)
 	}
-	// Deleting the workload of a group that never came up is how a user corrects, say, its image.
+	// Deleting the workload of a group that never came up is how a user corrects its claim templates.
 	if s.live == nil && len(s.outdated) > 0 && p.initializing() && !p.everWorked(s) {
 		p.discard(step, s.applied.stored)
 		return pending("it starts again with the new spec")
 	}
 
+	if p.mayRestart(s) {
+		p.restart(s, s.size(s.wanted), atOnce(), step)
+		return pending("it has no ready pod, and starts again with the new spec")
+	}
+
 	object, template := s.workloadObject(s.replicas())
 	set := apply.Object{Object: object, Keep: keptFields}
-	if s.live != nil {
-		// If it goes during this pass, only a risky plan may make it again.
-		set.IfVersion = s.live.GetResourceVersion()
-	}
 	restart := s.Server.RestartAfter != "" && p.initializing()
 	reached := condition.IsTrue(p.cluster, s.Server.RestartAfter)
 	switch {
 	case restart && !reached && s.live == nil:
 		template.Annotations[component.AnnotationPhase] = component.CellsInitialization
 	case restart && reached && s.live != nil && s.live.spec.Template.Annotations[component.AnnotationPhase] != "":
-		// The one change ever made to a template. The masters are read-only, and have just written a snapshot.
+		// The masters are read-only, and have just written a snapshot.
 		*template = *s.live.spec.Template.DeepCopy()
 		delete(template.Annotations, component.AnnotationPhase)
 		set.Overwrite, p.Risky = []string{templatePath}, true
 	}
 
-	step.Apply = append(step.Apply, p.serverObjects(s, set)...)
-	p.Risky = p.Risky || s.applied.stored == nil || s.live == nil
+	p.keepAs(s, set, s.replicas(), step)
 
 	switch {
 	case s.live == nil || s.live.GetDeletionTimestamp() != nil:
@@ -166,6 +199,15 @@ func (p *planner) server(s *server, step *Step) verdict {
 // its DNS name exist. A new group's record follows its workload, so that a spec which the API
 // server refuses is not pinned. An adopted one's comes first, while its objects are as found.
 func (p *planner) serverObjects(s *server, set apply.Object) []apply.Object {
+	services, record := p.services(s), []apply.Object{s.applied.object(s.Group)}
+	pods := slices.Concat(p.configMaps(s), services[:1], []apply.Object{set})
+	if s.live != nil {
+		return slices.Concat(record, pods, services[1:])
+	}
+	return slices.Concat(pods, record, services[1:])
+}
+
+func (p *planner) configMaps(s *server) []apply.Object {
 	var files []*corev1.ConfigMap
 	recorded := s.applied.configMaps()
 	for _, name := range slices.Sorted(maps.Keys(recorded)) {
@@ -174,21 +216,21 @@ func (p *planner) serverObjects(s *server, set apply.Object) []apply.Object {
 	if s.badOverride == nil {
 		files = append(files, s.liveConfig...)
 	}
-	for _, m := range files {
-		carry(m, p.seen.ConfigMaps[m.Name])
+	objects := apply.Objects(files...)
+	for i, m := range files {
+		if live := p.seen.ConfigMaps[m.Name]; live != nil {
+			// A cached record may be older than the config that an update has written.
+			objects[i].IfVersion, p.Risky = live.ResourceVersion, p.Risky || !maps.Equal(live.Data, m.Data)
+			carry(m, live)
+		}
 	}
-	services, record := p.services(s), []apply.Object{s.applied.object(s.Group)}
-	pods := slices.Concat(apply.Objects(files...), services[:1], []apply.Object{set})
-	if s.live != nil {
-		return slices.Concat(record, pods, services[1:])
-	}
-	return slices.Concat(pods, record, services[1:])
+	return objects
 }
 
 // everWorked reports whether there is any sign that a group has served.
 func (p *planner) everWorked(s *server) bool {
 	return condition.IsTrue(p.cluster, readyCondition(s.Title())) || condition.IsTrue(p.cluster, s.Server.RestartAfter) ||
-		slices.ContainsFunc(s.pods, func(pod corev1.Pod) bool { _, ready := s.health(pod); return ready })
+		slices.ContainsFunc(s.pods, s.ready)
 }
 
 func inFirstPhase(pod corev1.Pod) bool { return pod.Annotations[component.AnnotationPhase] != "" }
@@ -232,18 +274,14 @@ func (p *planner) services(s *server) []apply.Object {
 }
 
 // withUpdate adds to a verdict that the group is behind its spec. Sick pods matter more.
-func (s *server) withUpdate(v verdict, initializing bool) verdict {
+func (s *server) withUpdate(v verdict) verdict {
 	if len(s.outdated) == 0 {
 		return v
 	}
 	change := "the spec changes its " + strings.Join(s.outdated, ", ")
-	switch {
-	case v.works():
-		return verdict{status: statusNeedUpdate, message: change + ", and updates are not built yet"}
-	case initializing && v.status != statusPending:
-		v.message += fmt.Sprintf("; %s, which a group that never came up takes once you delete %s", change, s.workloadTitle())
-	default:
-		v.message += "; " + change + ", but updates are not built yet"
+	if v.works() {
+		return verdict{status: statusNeedUpdate, message: change}
 	}
+	v.message += "; " + change + ", which takes an update"
 	return v
 }

@@ -1,8 +1,8 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,8 +11,6 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-const reasonNotSupported = "NotSupported"
-
 // A component's status, which is the reason of its condition.
 const (
 	statusReady      = "Ready"
@@ -20,6 +18,7 @@ const (
 	statusPending    = "Pending"
 	statusBlocked    = "Blocked"
 	statusStarted    = "Started"
+	statusUpdating   = "Updating"
 )
 
 // verdict is how a component stands.
@@ -27,7 +26,16 @@ type verdict struct {
 	status, message string
 	// cause is the title of the component that it waits for.
 	cause string
+	// routine is set for a wait that passes by itself at once. An update does not write its status for it.
+	routine bool
 }
+
+func (v verdict) asRoutine() verdict {
+	v.routine = true
+	return v
+}
+
+var underWay = pending("it is under way").asRoutine()
 
 func pending(format string, args ...any) verdict {
 	return verdict{status: statusPending, message: fmt.Sprintf(format, args...)}
@@ -65,48 +73,58 @@ func (p *planner) serversWhere(test func(*server) bool, name func(*server) strin
 // conclude sums the components, and the operator's own upkeep, up into the cluster's state.
 func (p *planner) conclude(upkeep verdict) {
 	var waiting error
+	// An update may be the cure for a group that does not work, but any other's trouble comes first.
+	updatable := !p.initializing() && p.ledgerObject() == nil
 	for _, part := range p.components {
 		title := part.Title()
+		s := p.servers[title]
 		// One that only waits for another is not the blocker.
-		if v := p.verdicts[title]; !v.works() && waiting == nil && v.cause == "" {
-			waiting = condition.Waiting(string(part.Kind.Type)+"NotReady", "%s: %s", title, v.message)
+		if v := p.verdicts[title]; !v.works() && v.cause == "" {
+			waiting = cmp.Or(waiting, condition.Waiting(string(part.Kind.Type)+"NotReady", "%s: %s", title, v.message))
+			updatable = updatable && s != nil && s.live != nil && s.due()
 		}
-		if s := p.servers[title]; s != nil {
-			p.stall(s.badOverride)
+		if s != nil {
+			p.stall(s.refusal())
 		}
 	}
-	outdated := p.serversWhere(func(s *server) bool { return len(s.outdated) > 0 }, (*server).ShortName)
-	if len(outdated) > 0 {
-		p.Blocked = "{" + strings.Join(outdated, " ") + "}"
-	}
+	p.Blocked = summary(p.groupsWhere(func(s *server) bool { return len(s.outdated) > 0 }))
 
 	switch was := p.cluster.Status.State; {
 	case waiting != nil && p.initializing():
 		p.State = ytv1.ClusterStateInitializing
+	case waiting == nil && (p.initializing() || was == ytv1.ClusterStateReconfiguration):
+		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "every component works")
+	case updatable && p.Blocked != "":
+		state, why := p.decide()
+		if waiting == nil || state == ytv1.ClusterStateUpdating {
+			p.State, waiting = state, why
+		} else {
+			p.State = ytv1.ClusterStateReconfiguration
+		}
 	case waiting != nil:
 		p.State = ytv1.ClusterStateReconfiguration
-	case p.initializing() || was == ytv1.ClusterStateReconfiguration:
-		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "every component works")
-	case len(outdated) > 0:
-		p.State = ytv1.ClusterStateUpdateBlocked
-		waiting = condition.Invalid("UpdateBlocked",
-			"%s must restart for the spec's changes, and updates are not built yet; the pods run on as they were. Revert the changes to be Ready", p.Blocked)
+	case !updatable:
+		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "an earlier update is being cleared away")
 	case !upkeep.works():
 		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "%s", upkeep.message)
 	default:
 		p.State = ytv1.ClusterStateRunning
 	}
 	p.stall(waiting)
+	p.report()
+	p.Conditions = append(p.Conditions, p.templates())
+}
 
+// report sets the conditions that every pass has.
+func (p *planner) report() {
 	serving := condition.False
 	if p.State == ytv1.ClusterStateRunning || p.State == ytv1.ClusterStateUpdateBlocked {
 		serving = condition.True
 	}
-	p.Conditions = []metav1.Condition{
+	p.Conditions = append(p.Conditions,
 		condition.True("OperatorVersion", "Observed", validate.CompatibleVersion),
 		serving("ReadyToWork", string(p.State), "the cluster is in state %s", p.State),
-		p.templates(),
-	}
+	)
 }
 
 // templates reports pod templates that are not the spec's, and that we leave so.

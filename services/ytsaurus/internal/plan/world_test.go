@@ -105,10 +105,18 @@ func (w *world) pass() {
 				return
 			}
 		}
+		if step.Roll != nil && !w.put(apply.Object{Object: step.Roll.To, Overwrite: []string{templatePath}}) {
+			return
+		}
+		for _, object := range step.Then {
+			if !w.put(object) {
+				return
+			}
+		}
 		set(step.Conditions)
 		condition.Remove(status, step.Forget...)
 	}
-	status.Status.State = w.last.State
+	w.last.Store(status, nil)
 	set(w.last.Conditions)
 	if component.Hash(status.Status) != component.Hash(w.yt.Status) && !w.crashes() {
 		w.yt.Status = status.Status

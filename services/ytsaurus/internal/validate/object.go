@@ -13,7 +13,6 @@ import (
 	"quintet.dev/services/ytsaurus/internal/cypress"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/override"
-	"quintet.dev/services/ytsaurus/internal/unbuilt"
 )
 
 // Names are the objects in its namespace that a spec refers to. Each may be empty.
@@ -54,7 +53,6 @@ func Object(object client.Object, around Surroundings) Findings {
 	switch o := object.(type) {
 	case *ytv1.Ytsaurus:
 		f = Cluster(layout.Cluster{Ytsaurus: o, Domain: around.Domain})
-		f.Warnings = append(f.Warnings, unbuilt.Warnings(o)...)
 	case *ytv1.Chyt:
 		f.add(Chyt(o)...)
 		f.releaseImage(o.Spec.Image)
