@@ -101,7 +101,7 @@ var _ = Describe("The example", Ordered, func() {
 		Eventually(c.status).Should(And(
 			inState(ytv1.ClusterStateUpdateBlocked), HaveField("UpdateStatus.BlockedComponentsSummary", HavePrefix("{ms hp ds")),
 			haveCondition("MasterReady", metav1.ConditionFalse, "NeedUpdate", "pod template, client.yson, ytserver-master.yson"),
-			haveCondition(condition.Stalled, metav1.ConditionTrue, "UpdateBlocked", "updates are not built yet"),
+			haveCondition(condition.Stalled, metav1.ConditionTrue, "UpdateBlocked", "spec.updatePlan does not allow"),
 			haveCondition("ReadyToWork", metav1.ConditionTrue, "UpdateBlocked", ""),
 		))
 		Eventually(c.pods).Should(HaveLen(len(pods) + 1))

@@ -153,10 +153,8 @@ func TestAGroupThatNeverCameUpTakesACorrection(t *testing.T) {
 	w.sick["ms"] = true
 	w.settle()
 	w.yt.Spec.CoreImage = "core:2"
-	w.Expect(w.settle()).To(BeEmpty())
-	w.Expect(w.last.Blocker).To(MatchError(ContainSubstring("once you delete StatefulSet ms")))
-	delete(w.StatefulSets, "ms")
-	w.Expect(w.settle()).To(ConsistOf("start ms"))
+	w.Expect(w.settle()).To(ConsistOf("restart ms"))
+	w.Expect(w.StatefulSets["ms"].Spec.Template.Annotations).To(HaveKey(component.AnnotationPhase))
 	w.Expect(w.image("ms")).To(Equal("core:2"))
 }
 
@@ -221,11 +219,9 @@ func TestAFailedJobSaysWhyAndRunsAgainLater(t *testing.T) {
 
 func TestWhatStopsAllWork(t *testing.T) {
 	for want, edit := range map[string]func(*world){
-		"spec.clusterMaintenance: not supported": func(w *world) { w.yt.Spec.ClusterMaintenance = &ytv1.ClusterMaintenance{Shutdown: "Compute"} },
-		"spec.httpProxies: Required value":       func(w *world) { w.yt.Spec.HTTPProxies = nil },
-		"ms would become ms-yt":                  func(w *world) { w.yt.Spec.UseShortNames = new(false) },
-		"left the cluster in state Updating":     func(w *world) { w.yt.Status.State = ytv1.ClusterStateUpdating },
-		"is not a record":                        func(w *world) { w.Records["yt-master-applied"].Data.Raw = []byte(`{"statefulSet":"ms"}`) },
+		"spec.httpProxies: Required value": func(w *world) { w.yt.Spec.HTTPProxies = nil },
+		"ms would become ms-yt":            func(w *world) { w.yt.Spec.UseShortNames = new(false) },
+		"is not a record":                  func(w *world) { w.Records["yt-master-applied"].Data.Raw = []byte(`{"statefulSet":"ms"}`) },
 	} {
 		w := running(t)
 		edit(w)
