@@ -64,6 +64,8 @@ type update struct {
 	answers map[string]int
 	// cold is set from the snapshot until safe mode ends, and imaginary once data nodes may be stopped for their chunks.
 	cold, imaginary bool
+	// keepsCells is set if the user has asked that tablet nodes restart under their cells.
+	keepsCells bool
 	// unmigrated has the groups that run a new version on old tables.
 	unmigrated map[string]bool
 }
@@ -97,6 +99,10 @@ func (j *judge) look(now Objects, running map[string][]pod) {
 	j.saved = savedCounts(now)
 	if state == ytv1.ClusterStateUpdating && j.update == nil {
 		j.begin(yt, first)
+	}
+
+	if j.update != nil && yt.Annotations["quintet.dev/keep-tablet-cells"] == "true" {
+		j.update.keepsCells = true
 	}
 
 	before := j.groups

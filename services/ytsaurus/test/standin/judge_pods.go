@@ -84,6 +84,9 @@ func (j *judge) remember(ch change, known bool) {
 	for _, p := range ch.now.pods {
 		if hasPod(ch.stopped, p) || p.ordinal >= ch.now.replicas {
 			ch.doomed[p.uid] = true
+		} else if p.running && !ch.now.outdated(p) {
+			// It is wanted again before Kubernetes has got to it.
+			delete(ch.doomed, p.uid)
 		}
 	}
 	if len(ch.stopped) > 0 {
@@ -182,6 +185,9 @@ func (j *judge) startsInTurn(ch change) {
 }
 
 func (j *judge) sparesCells(ch change) {
+	if j.update != nil && j.update.keepsCells {
+		return
+	}
 	if cells := len(j.c.at("sys", "tablet_cells").children); ch.is(tabletNode) && len(ch.stopped) > 0 && !ch.broken && cells > 0 {
 		j.breach(6, "tablet node %s was stopped while %d cells existed", ch.stopped[0].name, cells)
 	}
