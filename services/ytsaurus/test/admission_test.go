@@ -97,3 +97,25 @@ var _ = Describe("Admission", Ordered, func() {
 		Expect(try("remotetabletnodes", "first", `{"instanceCount":2}`)).NotTo(ContainSubstring("Warning"))
 	})
 })
+
+var _ = Describe("Admission to a running cluster", func() {
+	It("says what an update will cost, and warns of going back afterwards", func() {
+		c := create(fixture.Edited(`updatePlan: [{component: {type: Master}}]`))
+		c.awaitRunning()
+		try := func(spec string) string {
+			return c.kubectl("patch", "ytsaurus", c.name, "--dry-run=server", "--type=merge", "--patch", `{"spec":`+spec+`}`)
+		}
+		Expect(try(`{"coreImage":"core:2","updatePlan":[{"component":{"type":"Master"},"strategy":{"rollingUpdate":{}}}]}`)).To(And(
+			ContainSubstring("Warning: spec.updatePlan[0].strategy.rollingUpdate has no effect: Master is updated in bulk"),
+			ContainSubstring("Warning: this restarts {ms}, 1 pod in all"),
+			ContainSubstring("Warning: the cluster goes read-only"),
+			ContainSubstring("Warning: {hp ds} would have to restart, which spec.updatePlan does not allow"),
+			Not(ContainSubstring("goes back"))))
+
+		c.patch(`{"primaryMasters":{"image":"core:2"}}`)
+		Eventually(get[appsv1.StatefulSet](c, "ms")).Should(HaveField("Spec.Template.Spec.Containers", ContainElement(HaveField("Image", "core:2"))))
+		c.awaitRunning()
+		Expect(try(`{"primaryMasters":{"image":null}}`)).To(ContainSubstring("Warning: ms goes back to core:1 after running core:2"))
+		Expect(try(`{"httpProxies":[{"role":"default","instanceCount":2}]}`)).NotTo(ContainSubstring("Warning"))
+	})
+})

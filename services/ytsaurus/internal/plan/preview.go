@@ -45,11 +45,14 @@ func Preview(c layout.Cluster, revisions map[string]*appsv1.ControllerRevision, 
 		}
 	}
 	say(later, "will follow in later updates, as the plan's concurrency allows")
-	say(blocked, "would have to restart, which spec.updatePlan does not allow: those pods run on as they are, and the cluster goes to UpdateBlocked")
+	// Those in the update that is under way were admitted by the plan as it was.
+	say(slices.DeleteFunc(blocked, func(g layout.Group) bool {
+		return slices.Contains(was.UpdateStatus.UpdatingComponents, ytv1.Component{Type: g.Kind.Type, Name: g.Name})
+	}), "would have to restart, which spec.updatePlan does not allow: those pods run on as they are, and the cluster goes to UpdateBlocked")
 	say(p.groupsWhere(func(s *server) bool { return len(s.outdated) > 0 && s.refusal() == nil && !s.due() }),
 		"cannot be updated until spec.clusterMaintenance.shutdown lets masters run")
 	switch {
-	case len(sentences) == 0:
+	case len(p.groupsWhere(func(s *server) bool { return len(s.outdated) > 0 })) == 0:
 	case was.State == ytv1.ClusterStateUpdating:
 		sentences = append(sentences, fmt.Sprintf(
 			"the update of %s is under way, and keeps its steps and strategies: groups that it has yet to start take this spec, and the rest wait for the next",

@@ -60,12 +60,3 @@ func Render(c layout.Cluster, overrides *corev1.ConfigMap) ([]client.Object, err
 	}
 	return append(objects, patches), nil
 }
-
-// Outdated returns the short names of the started groups that need an update to match the spec and its overrides.
-func Outdated(c layout.Cluster, revisions map[string]*appsv1.ControllerRevision, overrides *corev1.ConfigMap) ([]string, error) {
-	p, err := newPlanner(c, Observed{Records: revisions, Overrides: overrides})
-	if err != nil {
-		return nil, err
-	}
-	return p.serversWhere(func(s *server) bool { return len(s.outdated) > 0 }, (*server).ShortName), nil
-}

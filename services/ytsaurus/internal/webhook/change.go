@@ -3,7 +3,7 @@ package webhook
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -42,17 +42,15 @@ func (r reviewer) clusterChange(ctx context.Context, found *validate.Findings, b
 		return
 	}
 
-	var outdated []string
+	var cost []string
 	records, err := controller.Records(ctx, r.live, yt)
 	if err == nil {
-		outdated, err = plan.Outdated(cluster, records, around.Overrides)
+		cost, err = plan.Preview(cluster, records, around.Overrides)
 	}
 	if err != nil {
-		found.Warnings = append(found.Warnings, costUnknown+err.Error())
-	} else if len(outdated) > 0 {
-		found.Warnings = append(found.Warnings, fmt.Sprintf(
-			"{%s} would have to restart, and updates are not built yet: no pod is replaced, and the cluster goes to UpdateBlocked", strings.Join(outdated, " ")))
+		cost = []string{costUnknown + err.Error()}
 	}
+	found.Warnings = slices.Concat(found.Warnings, cost, r.rollback(ctx, layout.Cluster{Ytsaurus: before, Domain: r.domain}, cluster))
 }
 
 // remoteChange adds what rests on a remote group's earlier spec.
