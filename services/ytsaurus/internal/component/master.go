@@ -16,6 +16,9 @@ import (
 	"quintet.dev/services/ytsaurus/internal/yson"
 )
 
+// LabelCellID is on masters' pods.
+const LabelCellID = "ytsaurus.tech/cell-id"
+
 const masterJob = "default"
 
 func masters(c layout.Cluster) []Component {
@@ -38,7 +41,7 @@ func masterCell(cell layout.Cell, field string) Component {
 		Config:    yson.Marshal(config.NewMaster(cell)),
 		Files:     map[string]string{layout.ClientConfig: yson.Marshal(config.NewClient(cell.Cluster))},
 		Env:       []corev1.EnvVar{{Name: "YT_DRIVER_CONFIG_PATH", Value: path.Join(layout.TemplateDir, layout.ClientConfig)}},
-		PodLabels: map[string]string{"ytsaurus.tech/cell-id": cell.ID(), "ytsaurus.tech/cell-tag": strconv.Itoa(cell.Masters.CellTag)},
+		PodLabels: map[string]string{LabelCellID: cell.ID(), "ytsaurus.tech/cell-tag": strconv.Itoa(cell.Masters.CellTag)},
 		Sidecars:  cell.Masters.Sidecars,
 		FixedSize: true,
 		// Masters cache their roles.

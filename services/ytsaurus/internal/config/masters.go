@@ -14,6 +14,19 @@ func Names(master string, cell layout.Cell) bool {
 	return slices.ContainsFunc(listedCells(master), func(entry yson.Value) bool { return isCell(entry, cell) })
 }
 
+// PeerCount returns how many masters a master's written config gives the cell with that id.
+func PeerCount(master, id string) int32 {
+	primary, _ := parsed(master).Get("primary_master")
+	for _, entry := range append(listedCells(master), primary) {
+		fields, _ := entry.(yson.Map)
+		if found, _ := yson.Field[yson.String](fields, "cell_id"); string(found) == id {
+			addresses, _ := yson.Field[yson.List](fields, "addresses")
+			return int32(len(addresses))
+		}
+	}
+	return 0
+}
+
 func listedCells(master string) yson.List {
 	list, _ := yson.Field[yson.List](parsed(master), secondariesKey)
 	return list

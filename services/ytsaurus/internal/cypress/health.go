@@ -56,6 +56,15 @@ type check struct {
 // CheckHealth returns a condition for each cell and each other check, and last
 // UpdateIsPossible. They have no time or generation.
 func CheckHealth(ctx context.Context, client *ytclient.Client, cells []MasterCell) []metav1.Condition {
+	return checkHealth(ctx, client, cells, sickBundles)
+}
+
+// CheckHealthWithoutTablets is [CheckHealth] for a cluster whose tablet nodes are stopped on purpose, so that no bundle can be healthy.
+func CheckHealthWithoutTablets(ctx context.Context, client *ytclient.Client, cells []MasterCell) []metav1.Condition {
+	return checkHealth(ctx, client, cells, func(context.Context, *ytclient.Client) ([]string, error) { return nil, nil })
+}
+
+func checkHealth(ctx context.Context, client *ytclient.Client, cells []MasterCell, tablets func(context.Context, *ytclient.Client) ([]string, error)) []metav1.Condition {
 	var checks []check
 	for _, cell := range cells {
 		checks = append(checks, cell.check())
@@ -63,7 +72,7 @@ func CheckHealth(ctx context.Context, client *ytclient.Client, cells []MasterCel
 	checks = append(checks,
 		noChunks("LostVitalChunksCheck", "//sys/lost_vital_chunks"),
 		noChunks("QuorumMissingChunksCheck", "//sys/quorum_missing_chunks"),
-		check{"TabletCellBundlesHealthCheck", sickBundles},
+		check{"TabletCellBundlesHealthCheck", tablets},
 	)
 	// Together, so that a proxy that hangs costs one deadline and not one for each.
 	conditions := make([]metav1.Condition, len(checks))

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quintet.dev/services/ytsaurus/internal/component"
+	"quintet.dev/services/ytsaurus/internal/config"
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
 
@@ -56,6 +57,10 @@ func (p *planner) adopted(s *server) record {
 	}
 	if files := p.seen.ConfigMaps[r.ConfigMap]; files != nil {
 		r.OverridesVersion = files.Annotations[component.AnnotationOverridesVersion]
+	}
+	if id := s.Server.PodLabels[component.LabelCellID]; id != "" && s.liveReplicas() == 0 {
+		// Masters must come back as many as their config says, even if the spec has moved on.
+		r.Workload.Replicas = new(config.PeerCount(r.Config[masterConfig], id))
 	}
 	r.Ports = maps.Clone(r.Ports)
 	for name := range r.Ports {

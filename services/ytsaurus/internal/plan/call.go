@@ -176,6 +176,12 @@ func (p *planner) upkeep() verdict {
 	able := p.verdicts[client.Title()].works() && !(unfinished && p.initializing())
 
 	var patching, checking Step
+	if p.proxiesDown() && !p.offline() {
+		// The patches are recorded now, and applied once a proxy is back.
+		p.patches(false, &patching)
+		p.Steps = append(p.Steps, patching)
+		return done
+	}
 	v := p.patches(able, &patching)
 	if able {
 		if admin := p.admin(client, &checking); v.works() {
@@ -236,10 +242,14 @@ func (p *planner) checkHealth(digest string, step *Step) (Outcome, verdict) {
 	for _, cell := range p.cluster.LiveSecondaries() {
 		cells = append(cells, cypress.MasterCell{Tag: cell.Masters.CellTag, MinReady: int(layout.MinReady(cell.Spec, cell.Spec.InstanceCount))})
 	}
+	check := cypress.CheckHealth
+	if p.cluster.Shutdown() == ytv1.ShutdownTablets {
+		check = cypress.CheckHealthWithoutTablets
+	}
 	outcome, v := p.ask("the health check", Call{
 		Name: updateIsPossible, Digest: digest,
 		Run: func(ctx context.Context, client *ytclient.Client) ([]metav1.Condition, error) {
-			checks := cypress.CheckHealth(ctx, client, cells)
+			checks := check(ctx, client, cells)
 			if sum := checks[len(checks)-1]; sum.Status != metav1.ConditionTrue {
 				return checks, errors.New(sum.Message)
 			}

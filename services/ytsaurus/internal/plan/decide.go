@@ -60,6 +60,11 @@ func (p *planner) decide() (ytv1.ClusterState, error) {
 			"%s must restart for the spec's changes, and masters that are shut down can write no snapshot; change spec.clusterMaintenance.shutdown, or revert the changes", p.Blocked)
 	}
 
+	admitted, partial := p.wholeCells(admitted)
+	if partial != nil {
+		why = partial
+	}
+
 	if slices.ContainsFunc(admitted, holdsData) && !p.healthy() {
 		if !slices.ContainsFunc(p.Calls, func(call Call) bool { return call.Name == updateIsPossible }) {
 			var checking Step

@@ -90,6 +90,9 @@ func (p *planner) started(part component.Component) bool {
 // tasks takes the first of them that is not done one move further.
 func (p *planner) tasks(part component.Component, tasks []component.Task, step *Step) verdict {
 	for _, task := range tasks {
+		if v, later := p.postponed(task); later {
+			return v
+		}
 		v := done
 		switch task := task.(type) {
 		case component.Job:

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quintet.dev/services/ytsaurus/internal/component"
+	"quintet.dev/services/ytsaurus/internal/config"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
@@ -39,7 +40,11 @@ func (r record) target() component.Target {
 }
 
 func (p *planner) target(part component.Component, job component.Job) component.Target {
-	target := p.servers[p.cluster.Primary().Title()].applied.target()
+	masters := p.servers[p.cluster.Primary().Title()].applied
+	target := masters.target()
+	if p.cellPass() != "" {
+		target.ClientConfig = config.WithRegistered(p.cluster, target.ClientConfig, masters.Config[masterConfig])
+	}
 	if s := p.servers[part.Title()]; s != nil && job.OwnImage {
 		target.Image = s.applied.image()
 	}
@@ -158,7 +163,8 @@ func (p *planner) job(part component.Component, job component.Job, target compon
 // followsImage reports whether a job runs again when its image changes.
 func (p *planner) followsImage(part component.Component, job component.Job) bool {
 	if s := p.servers[part.Title()]; s != nil {
-		return job.OwnImage && s.applied.Updated
+		migrates := job.HealthyBundle || len(part.Updates) > 0
+		return job.OwnImage && migrates && s.applied.Updated
 	}
 	return part.Cluster.Owner != nil && job.Image != ""
 }

@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	"k8s.io/utils/ptr"
-
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/config"
@@ -16,21 +14,19 @@ import (
 func (p *planner) proxiesDown() bool { return layout.MastersAlone(p.cluster.Shutdown()) }
 
 // stopped reports whether a group is to have no pods, whatever its count.
-func (s *server) stopped() bool { return s.ShutDown() }
+func (s *server) stopped() bool { return s.ShutDown() || s.unborn }
 
 // reportShutdown keeps the condition from which [layout.Cluster.Shutdown] knows the level in force.
 func (p *planner) reportShutdown() {
-	var step Step
 	switch level := p.cluster.Shutdown(); level {
 	case "":
-		step.Forget = []string{layout.ConditionMaintenance}
+		p.Steps = append(p.Steps, Step{Forget: []string{layout.ConditionMaintenance}})
 	case p.cluster.Maintenance().Shutdown:
-		step.Conditions = append(step.Conditions, condition.True(layout.ConditionMaintenance, string(level), "shutdown %s is in force", level))
+		p.Conditions = append(p.Conditions, condition.True(layout.ConditionMaintenance, string(level), "shutdown %s is in force", level))
 	default:
-		step.Conditions = append(step.Conditions, condition.True(layout.ConditionMaintenance, string(level),
+		p.Conditions = append(p.Conditions, condition.True(layout.ConditionMaintenance, string(level),
 			"shutdown %s stays in force until the update, or the change of master cells, has ended", level))
 	}
-	p.Steps = append(p.Steps, step)
 }
 
 // postponed reports whether a task needs what maintenance has stopped. It is not recorded, so it
@@ -52,25 +48,33 @@ func (p *planner) postponed(task component.Task) (verdict, bool) {
 	return verdict{}, false
 }
 
-// followMasters gives a stopped group the addresses of the masters that now run. The plan may
-// hold back the group's own changes, but with the old addresses it could not start again.
-func (p *planner) followMasters(s *server) {
+// followMasters gives a group with no pods the addresses of the masters that now run, and reports whether it
+// had others. The plan may hold back the group's own changes, but with the old addresses it could not start again.
+func (p *planner) followMasters(s *server, step *Step) bool {
+	if s.Kind.Type == ytv1.ComponentMaster || !s.behind || s.live == nil || s.liveReplicas() > 0 || len(s.pods) > 0 {
+		return false
+	}
 	primary := p.servers[p.cluster.Primary().Title()]
-	if s.Kind.Type == ytv1.ComponentMaster || s.applied.stored == nil || s.live == nil || ptr.Deref(s.live.spec.Replicas, 1) > 0 || len(s.pods) > 0 ||
-		!condition.IsTrue(p.cluster, layout.ConditionMaintenance) || s.badOverride != nil {
-		return
-	}
 	if running := primary.applied.Config[layout.ClientConfig]; config.WithMasters(running, primary.wanted.Config[layout.ClientConfig]) != running {
-		return
+		return false
 	}
-	was, wanted := s.applied, s.wanted.configMaps()
-	for name, files := range was.configMaps() {
-		data := layout.Merge(files)
+	next, wanted := s.applied, s.wanted.configMaps()
+	for name, files := range s.applied.configMaps() {
+		data := map[string]string{}
 		for file, text := range files {
-			if data[file] = config.WithMasters(text, wanted[name][file]); data[file] != text {
-				s.applied = s.applied.after(was)
-			}
+			data[file] = config.WithMasters(text, wanted[name][file])
 		}
-		s.applied.setConfig(name, data)
+		next.setConfig(name, data)
 	}
+	if len(s.applied.changedFiles(next)) == 0 {
+		return false
+	}
+	next.Workload = *next.Workload.DeepCopy()
+	next.Workload.Template.Annotations[component.AnnotationConfigHash] = component.Hash(next.Config)
+	following := *s
+	following.wanted = next
+	p.restart(&following, 0, nil, step)
+	// No update may take the group until the next pass has seen what is left to do.
+	s.outdated = nil
+	return true
 }

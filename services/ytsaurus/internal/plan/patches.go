@@ -134,6 +134,9 @@ func (p *planner) patches(able bool, step *Step) verdict {
 
 	var outcome Outcome
 	v := pending("the Cypress patch waits for the other components")
+	if p.proxiesDown() {
+		v = pending("the Cypress patch waits for the end of the shutdown")
+	}
 	if able {
 		outcome, v = p.call(component.Client(p.cluster), "the Cypress patch", Call{
 			Name: patchApplied, Digest: digest + p.overridesVersion(),

@@ -116,14 +116,15 @@ type planner struct {
 // newPlanner works out what each group is to run, and what it does run.
 func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
 	p := &planner{
-		cluster: c, owner: c, seen: seen, components: component.All(c),
+		cluster: c, owner: c, seen: seen,
 		servers: map[string]*server{}, verdicts: map[string]verdict{}, digests: map[string]string{},
 	}
-	p.Update = *c.Status.UpdateStatus.DeepCopy()
 	var err error
 	if p.records, err = readRecords(seen.Records); err != nil {
 		return nil, err
 	}
+	p.noteCells()
+	p.components, p.Update = component.All(p.cluster), *p.cluster.Status.UpdateStatus.DeepCopy()
 	for _, part := range p.components {
 		if part.Server == nil {
 			continue
@@ -132,6 +133,7 @@ func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
 			return nil, err
 		}
 	}
+	p.planCells()
 	return p, nil
 }
 

@@ -47,6 +47,8 @@ type server struct {
 	// outdated names why the group needs an update, and behind is set if applied is not the spec's.
 	outdated []string
 	behind   bool
+	// unborn is set for a new master cell that may not start yet.
+	unborn bool
 }
 
 func (p *planner) newServer(part component.Component) (*server, error) {
@@ -165,6 +167,9 @@ func (p *planner) server(s *server, step *Step) verdict {
 		return pending("it starts again with the new spec")
 	}
 
+	if p.followMasters(s, step) {
+		return pending("it is being given the masters' new addresses")
+	}
 	if p.mayRestart(s) {
 		p.restart(s, s.size(s.wanted), atOnce(), step)
 		return pending("it has no ready pod, and starts again with the new spec")

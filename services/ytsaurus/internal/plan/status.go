@@ -100,6 +100,7 @@ func (p *planner) conclude(upkeep verdict) {
 			p.State, waiting = state, why
 		} else {
 			p.State = ytv1.ClusterStateReconfiguration
+			waiting = condition.Waiting(condition.AsProblem(waiting).Reason, "%v. %v", waiting, why)
 		}
 	case waiting != nil:
 		p.State = ytv1.ClusterStateReconfiguration
@@ -107,6 +108,8 @@ func (p *planner) conclude(upkeep verdict) {
 		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "an earlier update is being cleared away")
 	case !upkeep.works():
 		p.State, waiting = ytv1.ClusterStatePreparing, condition.Waiting("Preparing", "%s", upkeep.message)
+	case p.cluster.Shutdown() != "":
+		p.State = ytv1.ClusterStateMaintenance
 	default:
 		p.State = ytv1.ClusterStateRunning
 	}
@@ -117,8 +120,9 @@ func (p *planner) conclude(upkeep verdict) {
 
 // report sets the conditions that every pass has.
 func (p *planner) report() {
+	p.reportShutdown()
 	serving := condition.False
-	if p.State == ytv1.ClusterStateRunning || p.State == ytv1.ClusterStateUpdateBlocked {
+	if p.State == ytv1.ClusterStateRunning || p.State == ytv1.ClusterStateUpdateBlocked && p.cluster.Shutdown() == "" {
 		serving = condition.True
 	}
 	p.Conditions = append(p.Conditions,
@@ -144,5 +148,6 @@ func (p *planner) templates() metav1.Condition {
 
 // Settled reports whether a state counts as having observed the spec's generation.
 func Settled(state ytv1.ClusterState) bool {
-	return state == ytv1.ClusterStatePreparing || state == ytv1.ClusterStateRunning || state == ytv1.ClusterStateUpdateBlocked
+	return state == ytv1.ClusterStatePreparing || state == ytv1.ClusterStateRunning || state == ytv1.ClusterStateUpdateBlocked ||
+		state == ytv1.ClusterStateMaintenance
 }
