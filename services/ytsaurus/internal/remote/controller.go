@@ -23,7 +23,6 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/plan"
 	"quintet.dev/services/ytsaurus/internal/validate"
-	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/manager"
 	"quintet.dev/shared/scope"
@@ -225,13 +224,5 @@ func (r *reconciler[T]) apply(ctx context.Context, g group, next Plan) error {
 	if next.Roll == nil {
 		return nil
 	}
-	set := next.Roll.To
-	switch err := r.GetClient().Patch(ctx, set, client.MergeFromWithOptions(next.Roll.From, client.MergeFromWithOptimisticLock{})); {
-	case apierrors.IsInvalid(err):
-		return condition.Invalid(apply.ReasonRefused, "%v; correct the spec", err)
-	case err != nil:
-		return fmt.Errorf("rolling StatefulSet %s: %w", set.Name, err)
-	}
-	log.FromContext(ctx).Info("Rolling the pods", "statefulSet", client.ObjectKeyFromObject(set))
-	return nil
+	return controller.Roll(ctx, r.Manager, &plan.Roll{From: next.Roll.From, To: next.Roll.To})
 }
