@@ -14,6 +14,7 @@ import (
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/cypress"
+	"quintet.dev/services/ytsaurus/internal/strategy"
 	"quintet.dev/services/ytsaurus/internal/update"
 	"quintet.dev/services/ytsaurus/internal/ytclient"
 	"quintet.dev/shared/condition"
@@ -150,8 +151,8 @@ func (r *run) enterSafeMode() verdict {
 }
 
 func (r *run) setSafeMode(on bool) verdict {
-	// An update that never learnt how safe mode was has not changed it.
-	if r.noted(safeModeBefore) == nil {
+	// An update that is canceled before it has learnt how safe mode was has not changed it.
+	if r.undoing() && r.noted(safeModeBefore) == nil {
 		return done
 	}
 	return r.do("set safe mode", func(ctx context.Context, client *ytclient.Client) error { return cypress.SetSafeMode(ctx, client, on) })
@@ -263,7 +264,7 @@ func (r *run) leaveReadOnly(step update.Step) verdict {
 	stored := condition.Get(r.owner, JobCondition(part, job))
 	begun := stored != nil && stored.Reason == job.Reason
 	again := slices.ContainsFunc(r.groups, func(s *server) bool {
-		return s.Kind.Type == ytv1.ComponentMaster && s.behind && s.refusal() == nil &&
+		return s.Kind.Type == ytv1.ComponentMaster && s.behind && s.refusal() == nil && strategy.Pinned(s.Group).Mode == strategy.Bulk &&
 			(!begun || stored.Status != metav1.ConditionTrue && !slices.ContainsFunc(s.pods, s.ready))
 	})
 	if !again || !r.steps.Has(update.MasterReady) {

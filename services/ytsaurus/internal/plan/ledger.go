@@ -48,9 +48,7 @@ func (r *run) ownLedger() *ytv1.UpdateStatus {
 
 // checkpoint reports whether the ledger has all that the step at a place relies on. If not, it has that written.
 func (r *run) checkpoint(at int) bool {
-	// Data nodes that were stopped come back by themselves, as any group does outside an update.
-	owes := slices.ContainsFunc(r.steps[:at+1], func(step update.Step) bool { return step.Undo != "" && step.Undo != update.PodsCreation })
-	if !owes && r.ledgerObject() == nil || r.Update.State == update.SafeModeEnabled && r.noted(safeModeBefore) == nil {
+	if !r.owes(at) && r.ledgerObject() == nil || r.Update.State == update.SafeModeEnabled && r.noted(safeModeBefore) == nil {
 		return true
 	}
 	wanted := *r.Update.DeepCopy()
@@ -67,6 +65,15 @@ func (r *run) checkpoint(at int) bool {
 	ledger := &corev1.ConfigMap{ObjectMeta: component.Meta(component.Client(r.cluster), r.ledgerName()), Data: map[string]string{ledgerKey: string(text)}}
 	r.work.Apply, r.Risky = append(r.work.Apply, apply.Object{Object: carry(ledger, r.ledgerObject())}), true
 	return false
+}
+
+// owes reports whether an update that was forgotten at a place would leave something half done. Stopped
+// groups come back by themselves, but one that is halfway through a roll would look up to date.
+func (r *run) owes(at int) bool {
+	gradual := slices.ContainsFunc(r.groups, func(s *server) bool { return strategy.Pinned(s.Group).Mode != strategy.Bulk })
+	return slices.ContainsFunc(r.steps[:at+1], func(step update.Step) bool {
+		return step.Undo != "" && step.Undo != update.PodsCreation || gradual && step.State == update.PodsRemoval
+	})
 }
 
 // recallCells puts back counts of tablet cells that have gone from the status.
