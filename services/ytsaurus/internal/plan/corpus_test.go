@@ -62,14 +62,9 @@ func TestCorpusIsAdopted(t *testing.T) {
 		for _, object := range c.Children {
 			w.add(object.DeepCopyObject().(client.Object))
 		}
-		if c.Cluster.Spec.ClusterMaintenance != nil {
-			_, err := w.plan()
-			w.Expect(err).To(MatchError(ContainSubstring("nothing is made or changed")))
-			return
-		}
 		w.Expect(w.settle()).To(BeEmpty(), "nothing is started, restarted, run or deleted")
 		w.Expect(w.last.Blocker).NotTo(HaveOccurred())
-		w.Expect(w.yt.Status.State).To(Equal(ytv1.ClusterStateRunning))
+		w.Expect(w.yt.Status.State).To(Equal(fixture.Read[ytv1.Ytsaurus](t, c.File).Status.State))
 		w.Expect(w.reason("PodTemplatesIntact")).To(Equal("AsWritten"))
 		w.Expect(w.Records).To(HaveLen(len(w.StatefulSets) + len(w.Deployments)))
 		now := byName(w.objects())
