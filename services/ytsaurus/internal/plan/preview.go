@@ -29,8 +29,13 @@ func Preview(c layout.Cluster, revisions map[string]*appsv1.ControllerRevision, 
 
 	var restarted, later []layout.Group
 	var steps update.Table
-	admitted, blocked := strategy.Admit(p.groupsWhere((*server).due))
-	for ; len(admitted) > 0; admitted, blocked = strategy.Admit(blocked) {
+	blocked := p.groupsWhere((*server).due)
+	for {
+		admitted, _ := strategy.Admit(blocked)
+		if admitted, _ = p.wholeCells(admitted); len(admitted) == 0 {
+			break
+		}
+		blocked = slices.DeleteFunc(blocked, func(g layout.Group) bool { return slices.Contains(admitted, g) })
 		if len(restarted) > 0 {
 			later = append(later, admitted...)
 		}
@@ -39,6 +44,9 @@ func Preview(c layout.Cluster, revisions map[string]*appsv1.ControllerRevision, 
 	}
 
 	sentences := slices.Concat(p.restarts(restarted), outages(steps))
+	if p.cellPass() == layout.CellsPreparation {
+		sentences = append(sentences, "new master cells or roles take three such updates, and the shutdown stays in force until they have ended")
+	}
 	say := func(groups []layout.Group, text string) {
 		if len(groups) > 0 {
 			sentences = append(sentences, summary(groups)+" "+text)
