@@ -125,14 +125,17 @@ func (p *planner) mayRestart(s *server) bool {
 		return p.initializing() && !p.everWorked(s) && s.live.spec.Template.Annotations[component.AnnotationPhase] != ""
 	case p.initializing():
 		return !p.everWorked(s)
-	case kind == ytv1.ComponentDataNode || !slices.ContainsFunc(s.pods, s.crashing):
+	case kind == ytv1.ComponentDataNode:
 		return false
 	case kind == ytv1.ComponentTabletNode:
 		// Their data is on data nodes, and the health checks cannot pass without them.
 		admitted, _ := strategy.Admit([]layout.Group{s.Group})
-		return len(admitted) > 0 && !slices.ContainsFunc(s.pods, func(pod corev1.Pod) bool { return !s.crashing(pod) })
+		return len(admitted) > 0 && len(s.pods) > 0 && !slices.ContainsFunc(s.pods, func(pod corev1.Pod) bool {
+			running, _ := s.health(pod)
+			return !running && !s.crashing(pod)
+		})
 	}
-	return true
+	return slices.ContainsFunc(s.pods, s.crashing)
 }
 
 func (s *server) ready(pod corev1.Pod) bool {

@@ -232,6 +232,19 @@ func (r *run) startOthers() verdict {
 	return firstUndone(append(verdicts, r.departed(true)...))
 }
 
+// rescue lets a correction reach the pods that a step may be waiting for in vain: those that the update
+// has started and that never got ready, and proxies that crash. Else it could never leave safe mode.
+func (r *run) rescue(at int) {
+	started := r.steps[:at].Has(update.PodsCreation) && !r.undoing()
+	for _, g := range r.groupsWhere(func(s *server) bool { return !r.touched[s.Title()] && s.live != nil && s.liveReplicas() > 0 }) {
+		s := r.servers[g.Title()]
+		unready := started && r.includes(s) && g.Kind.Type != ytv1.ComponentMaster && s.takes() && !slices.ContainsFunc(s.pods, s.ready)
+		if unready || g.Kind.Type == ytv1.ComponentHTTPProxy && r.mayRestart(s) {
+			r.move(s, strategy.Move{Replicas: s.size(s.wanted), Template: true, Strategy: atOnce()})
+		}
+	}
+}
+
 // departed sees to the update's groups that have left the spec since. Their nodes must not stay
 // fenced, and one that may hold data must not stay stopped, or it would be pruned as an empty one.
 func (r *run) departed(restore bool) []verdict {

@@ -187,6 +187,8 @@ func (r *run) advance() error {
 	case v.works():
 		r.note(condition.True(step.Condition(), "Done", "%s is done", step.Does))
 		return r.enter(at + 1)
+	case !v.routine:
+		r.rescue(at)
 	}
 	return r.waiting(at, v)
 }
