@@ -30,7 +30,7 @@ func matters(in call) bool {
 	directory, _, _ := strings.Cut(rest, "/")
 	if commands[in.name].method != http.MethodGet {
 		return text(in.parameters, "type") == tabletCell ||
-			ok && slices.Contains([]string{"@enable_safe_mode", "@disable_bundle_controller", "tablet_cells", "exec_nodes"}, directory)
+			ok && slices.Contains([]string{"@enable_safe_mode", "@disable_bundle_controller", "@cluster_connection", "tablet_cells", "exec_nodes"}, directory)
 	}
 	return ok && (slices.Contains(healthChecks, rest) || slices.Contains(chunkCounters, directory) || directory == "exec_nodes" || directory == "data_nodes")
 }

@@ -22,6 +22,8 @@ type past struct {
 	stoppedAt int
 	// doomed has the pods that have been told to.
 	doomed map[types.UID]bool
+	// touched are the pods from when the workload was last seen edited by hand. Whatever then replaces them is repair.
+	touched []pod
 }
 
 // change is what the operator did to a group between two instants. The judge goes by what a
@@ -48,7 +50,9 @@ func (j *judge) lookAtGroups(before map[string]group) {
 		}
 		old, known := before[stem]
 		ch := j.changeOf(old, now)
-		if known && !old.byHand && !now.byHand {
+		if now.byHand || old.byHand {
+			ch.touched = now.pods
+		} else if known && !slices.ContainsFunc(old.pods, func(p pod) bool { return hasPod(ch.touched, p) && now.outdated(p) && !ch.rewritten }) {
 			for _, rule := range []func(change){j.keepsToThePlan, j.followsAHealthCheck, j.sparesMasters, j.mixesNoMasters, j.startsInTurn, j.sparesCells, j.rollsWithCare, j.addsACellSafely} {
 				rule(ch)
 			}

@@ -58,6 +58,7 @@ func TestARightOrderIsNoBreach(t *testing.T) {
 		"chunks lost after the check":    strings.Replace(full, safeOn, safeOn+"faults missing-chunks; ", 1),
 		"safe mode that was on":          safeOn + strings.Replace(full, safeOff, "", 1),
 		"an edit by hand":                "by-hand ms; image ms; pods",
+		"a repair of that edit":          "by-hand ms; image ms; pods; wait; restore ms; wait; pods ms-2; pods",
 		"a pod that a user deletes":      "pods ms-0 tnd-0",
 		"a group that is scaled down":    "spec {dataNodes: [{instanceCount: 1}]}; scale dnd 1; pods",
 		"cells that a user removes":      "remove-cells; wait",

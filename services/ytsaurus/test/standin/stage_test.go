@@ -199,6 +199,9 @@ func (s *stage) writes(rest string) map[string]func() {
 		"by-hand": func() {
 			s.StatefulSets[s.index(name)].ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubectl", FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"f:spec":{}}`)}}}
 		},
+		"restore": func() {
+			s.StatefulSets[s.index(name)].ManagedFields, s.set(name).Template.Spec.Containers[0].Image = nil, "core:1"
+		},
 		"pods":    func() { s.pods(strings.Fields(rest)...) },
 		"unclaim": func() { s.Claims = nil },
 		"start-job": func() {
