@@ -111,7 +111,7 @@ func profilesAnchors(g layout.Group) bool {
 func newLogWriter(logger ytv1.Logger, writerType ytv1.LogWriterType, prefix string) logWriter {
 	w := logWriter{Type: writerType, Format: logger.Format, UseTimestampSuffix: logger.UseTimestampSuffix}
 	if writerType == ytv1.LogWriterFile {
-		w.FileName = prefix + "." + logger.Name + ".log"
+		w.FileName = path.Clean(prefix + "." + logger.Name + ".log")
 	}
 	if logger.Format != ytv1.LogFormatPlainText {
 		w.FileName += "." + string(logger.Format)

@@ -64,21 +64,21 @@ func RepublishPatches(c layout.Cluster) Patches {
 func JoinPatches(texts ...string) (string, error) {
 	joined := map[string]yson.List{}
 	for _, text := range texts {
-		value, err := yson.Parse(text)
+		value, err := yson.ParseOverride(text)
 		if err != nil {
 			return "", err
 		}
-		set, ok := value.(yson.Map)
+		set, ok := yson.Bare(value).(yson.Map)
 		if !ok {
 			return "", fmt.Errorf("a patch set must be a map, not a %T", value)
 		}
 		for _, entry := range set {
-			patches, ok := entry.Value.(yson.List)
+			patches, ok := yson.Bare(entry.Value).(yson.List)
 			if !ok {
 				return "", fmt.Errorf("the patches of %s must be a list, not a %T", entry.Key, entry.Value)
 			}
 			joined[entry.Key] = append(joined[entry.Key], patches...)
 		}
 	}
-	return yson.Marshal(joined), nil
+	return yson.Exact(yson.ValueOf(joined)), nil
 }

@@ -104,10 +104,10 @@ func newExporter(g layout.Group) exporter {
 	if spec := g.Spec.MetricExporter; spec != nil {
 		e.Host = ptr.Deref(spec.Host, e.Host)
 		e.InstanceTags = layout.Merge(e.InstanceTags, spec.InstanceTags)
-		e.GridStep = spec.GridStep
+		e.GridStep = max(spec.GridStep, 0)
 		e.Shards = map[string]metricShard{}
 		for name, shard := range spec.Shards {
-			e.Shards[name] = metricShard(shard)
+			e.Shards[name] = metricShard{shard.Filter, max(shard.GridStep, 0)}
 		}
 	}
 	return e

@@ -55,6 +55,9 @@ func TestSettings(t *testing.T) {
 			`jaeger={"collector_channel_config"={address="j:1";};"service_name"="yt-master";"max_memory"=1024;"process_tags"={a=b;};}`},
 		"metrics": {`primaryMasters: {metricExporter: {host: h, instanceTags: {a: b}, gridStep: 5, shards: {s: {filter: [f], gridStep: 6}}}}`, master,
 			`{host=h;"instance_tags"={a=b;pod="{K8S_POD_NAME}";};shards={s={filter=[f;];"grid_step"=6;};};"grid_step"=5;}`},
+		"a negative step is left out":     {`primaryMasters: {metricExporter: {gridStep: -1, shards: {s: {gridStep: -1}}}}`, master, `shards={s={};};};logging`},
+		"a log's path is clean":           {`primaryMasters: {loggers: [{name: a//b, writerType: file, format: plain_text, compression: none}]}`, master, `"/var/log/master.a/b.log"`},
+		"other alphabets are not escaped": {`primaryMasters: {metricExporter: {instanceTags: {dc: Köln}}}`, master, `dc="Köln"`},
 		"a rotated log": {`primaryMasters: {loggers: [{name: l, writerType: file, format: yson, compression: gzip, useTimestampSuffix: true, rotationPolicy: {maxSegmentCountToKeep: 2}}]}`, master,
 			`"/var/log/master.l.log.yson.gzip";format=yson;"compression_method"=gzip;"enable_compression"=%true;"use_timestamp_suffix"=%true;"enable_system_messages"=%true;"rotation_policy"={"max_segment_count_to_keep"=2;}`},
 		"a logger's own profiling": {`primaryMasters: {loggers: [{name: l, enableAnchorProfiling: true, categoriesFilter: {type: include, values: [A]}}]}`, master,
@@ -117,6 +120,13 @@ func TestSettings(t *testing.T) {
 			NewWithT(t).Expect(squeezed(tc.config(editedCluster(tc.spec)))).To(ContainSubstring(tc.want))
 		})
 	}
+}
+
+func TestJoinedPatchesKeepTheirValues(t *testing.T) {
+	g := NewWithT(t)
+	joined, err := JoinPatches(`{"//a"=[{value=1e-7}]}`, `{"//a"=[{value=1;value=0.1234567}]}`)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(yson.Same(joined, `{"//a"=[{value=1e-7};{value=0.1234567}]}`)).To(BeTrue(), joined)
 }
 
 func TestOnlyMastersKnowAnUnregisteredCell(t *testing.T) {

@@ -27,18 +27,18 @@ func ParsePatches(text string) (Patches, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
-	parsed, err := yson.Parse(text)
+	parsed, err := yson.ParseOverride(text)
 	if err != nil {
 		return nil, err
 	}
-	set, ok := parsed.(yson.Map)
+	set, ok := yson.Bare(parsed).(yson.Map)
 	if !ok {
 		return nil, errors.New("a patch set must be a map from base paths to lists of patches")
 	}
 	slices.SortFunc(set, func(a, b yson.Entry) int { return cmp.Compare(a.Key, b.Key) })
 	var patches Patches
 	for _, entry := range set {
-		items, ok := entry.Value.(yson.List)
+		items, ok := yson.Bare(entry.Value).(yson.List)
 		if !ok {
 			return nil, fmt.Errorf("the patches of %q must be a list", entry.Key)
 		}
@@ -55,7 +55,7 @@ func ParsePatches(text string) (Patches, error) {
 }
 
 func parsePatch(base string, item yson.Value) (Patch, error) {
-	fields, ok := item.(yson.Map)
+	fields, ok := yson.Bare(item).(yson.Map)
 	if !ok {
 		return Patch{}, errors.New("it must be a map with op and path")
 	}

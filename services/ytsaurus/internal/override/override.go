@@ -73,9 +73,12 @@ func read(overrides map[string]string, key string) (layer yson.Map, present bool
 	if start == len(text) {
 		return nil, false, nil
 	}
-	value, err := yson.Parse(text)
+	value, err := yson.ParseOverride(text)
 	if err != nil {
 		return nil, false, &Error{key, err}
+	}
+	if yson.Bare(value) == (yson.Entity{}) {
+		return nil, true, nil
 	}
 	layer, ok := yson.Bare(value).(yson.Map)
 	if !ok {

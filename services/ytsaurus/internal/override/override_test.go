@@ -39,6 +39,18 @@ func TestApply(t *testing.T) {
 	}
 }
 
+// Overrides that run under ytsaurus-k8s-operator must give its bytes.
+func TestLooseOverrides(t *testing.T) {
+	for text, want := range map[string]string{
+		`{k={a=1};k={b=2}}`: "{\n    k={\n        b=2;\n        c=3;\n    };\n}",
+		`{k=<>{a=1}}`:       "{\n    k=<\n    >\n    {\n        a=1;\n    };\n}",
+		`{k="\d\u00e9"}`:    "{\n    k=\"dé\";\n}",
+		`#`:                 "{\n    k={\n        c=3;\n    };\n}",
+	} {
+		NewWithT(t).Expect(override.Apply(map[string]string{file: text}, configMap, file, `{k={c=3}}`)).To(Equal(want), text)
+	}
+}
+
 func TestAFileWithNoOverrideKeepsItsBytes(t *testing.T) {
 	others := map[string]string{"yt-data-node-config--" + file: `{z=2}`, "ytserver-master.yson": `{broken`, file: " \n"}
 	NewWithT(t).Expect(override.Apply(others, configMap, file, generated)).To(Equal(generated))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // MaxDepth is how deep lists, maps and attributes may nest in a text that is parsed.
@@ -22,21 +23,27 @@ func (e *SyntaxError) Error() string {
 }
 
 // Parse reads one value, whose scalars may be text or binary. Its error is a [*SyntaxError].
-func Parse(text string) (Value, error) {
-	p := parser{text: text}
+func Parse(text string) (Value, error) { return (&parser{text: text}).whole() }
+
+// ParseOverride is [Parse] as ytsaurus-k8s-operator reads what users write: the last of
+// two equal keys wins, and "<>" stays, as it makes a map replace another.
+func ParseOverride(text string) (Value, error) { return (&parser{text: text, override: true}).whole() }
+
+func (p *parser) whole() (Value, error) {
 	v, err := p.value(0)
 	if err != nil {
 		return nil, err
 	}
-	if p.skipSpace(); p.at < len(text) {
+	if p.skipSpace(); p.at < len(p.text) {
 		return nil, p.fail("expected the end of the text")
 	}
 	return v, nil
 }
 
 type parser struct {
-	text string
-	at   int
+	text     string
+	at       int
+	override bool
 }
 
 func (p *parser) fail(format string, args ...any) error {
@@ -71,7 +78,7 @@ func (p *parser) value(depth int) (Value, error) {
 		return nil, err
 	}
 	v, err := p.plain(depth)
-	if err != nil || len(attributes) == 0 {
+	if err != nil || len(attributes) == 0 && !p.override {
 		return v, err
 	}
 	return Attributed{attributes, v}, nil
@@ -116,7 +123,7 @@ func (p *parser) items(end byte, depth int, item func() error) error {
 
 func (p *parser) entries(end byte, depth int) (Map, error) {
 	m := Map{}
-	seen := map[String]bool{}
+	seen := map[String]int{}
 	err := p.items(end, depth, func() error {
 		start := p.at
 		if start == len(p.text) {
@@ -127,16 +134,21 @@ func (p *parser) entries(end byte, depth int) (Map, error) {
 			return err
 		}
 		key, ok := scalar.(String)
-		if !ok || seen[key] {
+		earlier, repeated := seen[key]
+		if !ok || repeated && !p.override {
 			p.at = start
 			return p.fail("expected a string that is not yet a key of this map")
 		}
-		seen[key] = true
 		if !p.take('=') {
 			return p.fail("expected '='")
 		}
 		v, err := p.value(depth)
-		m = append(m, Entry{string(key), v})
+		if repeated {
+			m[earlier].Value = v
+		} else {
+			seen[key] = len(m)
+			m = append(m, Entry{string(key), v})
+		}
 		return err
 	})
 	return m, err
@@ -150,6 +162,9 @@ var literals = map[string]Value{
 const (
 	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 	digits  = "0123456789"
+
+	octalDigits = "01234567"
+	hexDigits   = digits + "abcdefABCDEF"
 )
 
 func (p *parser) scalar() (Value, error) {
@@ -199,38 +214,43 @@ func (p *parser) quoted() (Value, error) {
 		if c == '"' {
 			return String(s), nil
 		}
-		if c == '\\' {
-			var ok bool
-			if c, ok = p.escape(); !ok {
-				return nil, p.fail("unknown escape")
-			}
+		if c == '\\' && p.at < len(p.text) {
+			s = p.escape(s)
+		} else {
+			s = append(s, c)
 		}
-		s = append(s, c)
 	}
 	// The end of the text says nothing of where the quote is missing.
 	p.at = opening
 	return nil, p.fail("a string is not closed")
 }
 
-func (p *parser) escape() (byte, bool) {
+// escape appends what follows a backslash. A character that begins no escape stands for itself.
+func (p *parser) escape(s []byte) []byte {
 	rest := p.text[p.at:]
-	if rest == "" {
-		return 0, false
+	c := rest[0]
+	p.at++
+	if i := strings.IndexByte("abfnrtv", c); i >= 0 {
+		return append(s, "\a\b\f\n\r\t\v"[i])
 	}
-	if i := strings.IndexByte(`abfnrtv\'"?`, rest[0]); i >= 0 {
-		p.at++
-		return "\a\b\f\n\r\t\v\\'\"?"[i], true
+	if i := strings.IndexByte("xuU", c); i >= 0 {
+		width := 2 << i
+		n, err := strconv.ParseUint(rest[1:min(len(rest), 1+width)], 16, 32)
+		if err != nil || len(rest) <= width {
+			return append(s, c)
+		}
+		p.at += width
+		if c == 'x' {
+			return append(s, byte(n))
+		}
+		return utf8.AppendRune(s, rune(n))
 	}
-	prefix, base, most, alphabet := 0, 8, 3, "01234567"
-	if rest[0] == 'x' {
-		prefix, base, most, alphabet = 1, 16, 2, digits+"abcdefABCDEF"
+	// The longest run of octal digits that fits in a byte.
+	for width := min(len(rest), 3); width > 0; width-- {
+		if n, err := strconv.ParseUint(rest[:width], 8, 8); err == nil {
+			p.at += width - 1
+			return append(s, byte(n))
+		}
 	}
-	number := rest[prefix:min(len(rest), prefix+most)]
-	number = number[:len(number)-len(strings.TrimLeft(number, alphabet))]
-	n, err := strconv.ParseUint(number, base, 8)
-	if err != nil {
-		return 0, false
-	}
-	p.at += prefix + len(number)
-	return byte(n), true
+	return append(s, c)
 }

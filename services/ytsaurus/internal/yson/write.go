@@ -3,9 +3,9 @@ package yson
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Format writes a value in the layout of ytsaurus-k8s-operator's configs: four
@@ -13,6 +13,13 @@ import (
 // any other bytes, so this layout is what lets a user switch back to it.
 func Format(v Value) string {
 	var w writer
+	w.value(v, 0)
+	return w.String()
+}
+
+// Exact is [Format], but keeps the digits of a float that six decimals cannot hold.
+func Exact(v Value) string {
+	w := writer{exact: true}
 	w.value(v, 0)
 	return w.String()
 }
@@ -27,7 +34,7 @@ func Compact(v Value) string {
 
 type writer struct {
 	strings.Builder
-	compact bool
+	compact, exact bool
 }
 
 func (w *writer) value(v Value, depth int) {
@@ -91,7 +98,7 @@ func (w *writer) float(f float64) {
 		w.WriteString("%inf")
 	case math.IsInf(f, -1):
 		w.WriteString("%-inf")
-	case w.compact:
+	case w.compact || w.exact && rounded(f) != f:
 		text := strconv.FormatFloat(f, 'g', -1, 64)
 		if !strings.ContainsAny(text, ".e") {
 			text += ".0"
@@ -102,23 +109,55 @@ func (w *writer) float(f float64) {
 	}
 }
 
-var bare = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+func rounded(f float64) float64 {
+	near, _ := strconv.ParseFloat(fmt.Sprintf("%f", f), 64)
+	return near
+}
+
+// bare reports whether a string is a letter followed by letters and digits.
+func bare(s string) bool {
+	for i, c := range []byte(s) {
+		if letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'; !letter && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return s != ""
+}
 
 func (w *writer) text(s string) {
-	if bare.MatchString(s) {
+	if bare(s) {
 		w.WriteString(s)
 		return
 	}
 	w.WriteByte('"')
-	for _, c := range []byte(s) {
-		switch i := strings.IndexByte("\"\\\n\r\t", c); {
-		case i >= 0:
-			w.Write([]byte{'\\', `"\nrt`[i]})
-		case c < ' ' || c > '~':
-			fmt.Fprintf(w, `\x%02X`, c)
-		default:
-			w.WriteByte(c)
-		}
+	for s != "" {
+		s = s[w.character(s):]
 	}
 	w.WriteByte('"')
+}
+
+// character writes the beginning of a quoted string's rest, and returns how many bytes that took.
+// Which of the equal escapes a byte gets is part of the layout.
+func (w *writer) character(rest string) int {
+	c := rest[0]
+	before := func(alphabet string) bool { return len(rest) > 1 && strings.IndexByte(alphabet, rest[1]) >= 0 }
+	r, size := utf8.DecodeRuneInString(rest)
+	switch i := strings.IndexByte("\"\\\n\r\t", c); {
+	case i >= 0:
+		w.Write([]byte{'\\', `"\nrt`[i]})
+	case ' ' <= c && c <= '~':
+		w.WriteByte(c)
+	case w.compact:
+		fmt.Fprintf(w, `\x%02X`, c)
+	case size > 1 && r != utf8.RuneError:
+		w.WriteRune(r)
+		return size
+	case c < 8 && !before(octalDigits):
+		fmt.Fprintf(w, `\%o`, c)
+	case before(hexDigits):
+		fmt.Fprintf(w, `\%03o`, c)
+	default:
+		fmt.Fprintf(w, `\x%02X`, c)
+	}
+	return 1
 }

@@ -24,7 +24,7 @@ func TestMarshal(t *testing.T) {
 		Count uint               `yson:"count"`
 	}{Name: "a\"é\n", Zero: new(0), Sizes: map[string]float64{"b": 1, "a1": 0.5}, Count: 7})
 	gomega.NewWithT(t).Expect(text).To(gomega.Equal(`{
-    "the_name"="a\"\xC3\xA9\n";
+    "the_name"="a\"é\n";
     on=%false;
     zero=0;
     none=[
@@ -37,12 +37,36 @@ func TestMarshal(t *testing.T) {
 }`))
 }
 
+func TestEscapes(t *testing.T) {
+	for text, want := range map[string]string{
+		"кластер 😀": `"кластер 😀"`,
+		"\x01z":     `"\1z"`,
+		"\x018":     `"\18"`,
+		"\x017":     `"\0017"`,
+		"\x1bz\x7f": `"\x1Bz\x7F"`,
+		"\x1ba":     `"\033a"`,
+		"\xff\xffF": `"\xFF\377F"`,
+		"\ufffd":    `"\xEF\xBF\xBD"`,
+	} {
+		gomega.NewWithT(t).Expect(Format(String(text))).To(gomega.Equal(want))
+	}
+	// Remote groups store a hash of this form.
+	gomega.NewWithT(t).Expect(Compact(String("é\x01"))).To(gomega.Equal(`"\xC3\xA9\x01"`))
+}
+
+func TestExactKeepsTheLayoutWhereNothingIsLost(t *testing.T) {
+	gomega.NewWithT(t).Expect(Exact(List{Float(0.5), Float(1e-7)})).To(gomega.Equal("[\n    0.500000;\n    1e-07;\n]"))
+}
+
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Value{
 		"\t#\n":                  Entity{},
 		`[1;-2;3u;1.5;1e3;%inf]`: List{Int(1), Int(-2), Uint(3), Float(1.5), Float(1000), Float(math.Inf(1))},
 		`{a_b.c-d=%true;"x"=y;}`: Map{{"a_b.c-d", Bool(true)}, {"x", String("y")}},
 		`<health=good>sys`:       Attributed{Map{{"health", String("good")}}, String("sys")},
+		`"\d\.\777\8"`:           String("d.?78"),
+		`"\u00e9\U0001F600"`:     String("é😀"),
+		`"\x4z\u12"`:             String("x4zu12"),
 		`<>1`:                    Int(1),
 		`"\x41\101\n\"\\\0"`:     String("AA\n\"\\\x00"),
 
@@ -62,8 +86,7 @@ func TestParseErrors(t *testing.T) {
 		`{1=2}`:                             "expected a string",
 		`{a=1;a=2}`:                         "not yet a key",
 		`"secret`:                           "line 1, column 1: a string is not closed",
-		`"\q"`:                              "unknown escape",
-		`"\777"`:                            "unknown escape",
+		`"a\`:                               "a string is not closed",
 		`1 2`:                               "expected the end",
 		`9223372036854775808`:               "expected a value",
 		`0x1.8p1`:                           "expected a value",
@@ -111,7 +134,7 @@ func randomValue(r *rand.Rand, depth int) Value {
 }
 
 // exact are the writers that lose nothing.
-var exact = []func(Value) string{Compact, func(v Value) string { return string(Binary(v)) }}
+var exact = []func(Value) string{Compact, Exact, func(v Value) string { return string(Binary(v)) }}
 
 func expectReadsBack(t *testing.T, want Value, writers ...func(Value) string) {
 	t.Helper()
