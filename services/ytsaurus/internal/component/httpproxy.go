@@ -48,7 +48,8 @@ func httpBalancer(c layout.Cluster, spec *ytv1.HTTPProxiesSpec) *corev1.ServiceS
 	}
 	ports, chyt := config.NewHTTPPorts(spec), ptr.Deref(spec.CHYTProxy, ytv1.CHYTProxy{})
 	plain, secure, clickHouse := !spec.Transport.DisableHTTP, spec.Transport.HTTPSSecret != nil, c.Features().HTTPProxyHaveCHYTAddress
-	expose(plain && clickHouse, "chyt-http", ports.CHYTHTTP, chyt.HTTPNodePort)
+	// Clients of ytsaurus-k8s-operator's Service have this port even with disableHttp.
+	expose(clickHouse, "chyt-http", ports.CHYTHTTP, chyt.HTTPNodePort)
 	expose(plain, "http", ports.HTTP, spec.HTTPNodePort)
 	expose(secure, "https", ports.HTTPS, spec.HTTPSNodePort)
 	expose(secure && clickHouse, "chyt-https", ports.CHYTHTTPS, chyt.HTTPSNodePort)

@@ -60,11 +60,14 @@ func (c Component) Job(job Job, target Target) *batchv1.Job {
 	pod := placement(like)
 	pod.RestartPolicy = corev1.RestartPolicyOnFailure
 	pod.Volumes = volumes(mounts)
-	if logs := like.Location(ytv1.LocationInitJobLogs); logs != "" {
-		if mount := layout.MountOf(like.Spec.VolumeMounts, logs); mount != nil {
-			container.Command = []string{"/bin/bash", "-euxc", script.Logged(file, path.Join(logs, name+".log"))}
-			container.VolumeMounts = append(container.VolumeMounts, *mount)
-			pod.Volumes = append(pod.Volumes, firstPodsVolume(like, mount.Name))
+	// Validation names a location that is on no volume. The job can do without its log.
+	if logs, err := locationMounts(like, c.Field, false, ytv1.LocationInitJobLogs); err == nil && len(logs) > 0 {
+		container.Command = []string{"/bin/bash", "-euxc", script.Logged(file, path.Join(like.Location(ytv1.LocationInitJobLogs), name+".log"))}
+		container.VolumeMounts = append(container.VolumeMounts, logs...)
+		for _, mount := range logs {
+			if !slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
+				pod.Volumes = append(pod.Volumes, firstPodsVolume(like, mount.Name))
+			}
 		}
 	}
 	pod.Containers = []corev1.Container{container}

@@ -99,7 +99,7 @@ func (c Component) Workload() (appsv1.StatefulSetSpec, error) {
 		PodManagementPolicy: appsv1.ParallelPodManagement,
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{
-				Labels:      layout.Merge(settings.PodLabels, c.Labels(), c.Server.PodLabels),
+				Labels:      layout.Merge(c.LabelsUnder(settings.PodLabels), c.Server.PodLabels),
 				Annotations: layout.Merge(c.Cluster.Spec.ExtraPodAnnotations, settings.PodAnnotations),
 			},
 			Spec: pod,

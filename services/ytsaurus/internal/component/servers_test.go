@@ -72,6 +72,7 @@ func TestProxyBalancers(t *testing.T) {
 		"Kafka has the given type":              {`kafkaProxies: [{serviceType: LoadBalancer}]`, "KafkaProxy", "LoadBalancer kafka:9034:0"},
 		"TCP keeps its numbers on nodes":        {`tcpProxies: [{serviceType: NodePort, minPort: 32000, portCount: 2}]`, "TcpProxy", "NodePort tcp-32000:32000:32000 tcp-32001:32001:32001"},
 		"TCP asks other types for no node port": {`tcpProxies: [{serviceType: LoadBalancer, minPort: 7, portCount: 1}]`, "TcpProxy", "LoadBalancer tcp-7:7:0"},
+		"ClickHouse keeps its plain port":       {`{clusterFeatures: {httpProxyHaveChytAddress: true}, httpProxies: [{transport: {disableHttp: true, httpsSecret: {name: s}}}]}`, "HttpProxy", "NodePort chyt-http:8123:0 https:443:0 chyt-https:8443:0"},
 		"HTTPS alone":                           {`httpProxies: [{httpsPort: 444, transport: {disableHttp: true, httpsSecret: {name: s}}}]`, "HttpProxy", "NodePort https:444:0"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,6 +118,26 @@ func TestServerTasks(t *testing.T) {
 			NewWithT(t).Expect(fmt.Sprint(names(part.Before), " pods ", names(part.Then))).To(Equal(tc.want))
 		})
 	}
+}
+
+func TestUsersLabelsWinUnlessPodsAreFoundByThem(t *testing.T) {
+	g := NewWithT(t)
+	workload, err := titled(t, `podLabels: {app.kubernetes.io/part-of: shop, ytsaurus.tech/cluster-name: other, ytsaurus.tech/cell-tag: "9"}`, "Master").Workload()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(workload.Template.Labels).To(And(
+		HaveKeyWithValue("app.kubernetes.io/part-of", "shop"), HaveKeyWithValue(layout.LabelCluster, "yt"), HaveKeyWithValue("ytsaurus.tech/cell-tag", "1")))
+}
+
+func TestAJobSeesOnlyTheDirectoriesOfItsLog(t *testing.T) {
+	g := NewWithT(t)
+	part := titled(t, `yqlAgents: {volumeMounts: [{name: data, mountPath: /d}], volumeClaimTemplates: [{metadata: {name: data}}],
+  locations: [{locationType: InitJobLogs, path: /d/jobs}, {locationType: InitJobLogs, path: /d/more}]}`, "YqlAgent")
+	pod := part.Job(part.Jobs()[0], Target{}).Spec.Template.Spec
+	g.Expect(pod.Containers[0].VolumeMounts[1:]).To(Equal([]corev1.VolumeMount{
+		{Name: "data", MountPath: "/d/jobs", SubPath: "jobs"}, {Name: "data", MountPath: "/d/more", SubPath: "more"},
+	}))
+	g.Expect(pod.Volumes[1:]).To(ConsistOf(HaveField("VolumeSource.PersistentVolumeClaim.ClaimName", "data-yqla-0")))
+	g.Expect(pod.Containers[0].Command[2]).To(ContainSubstring("/d/jobs/yt-yql-agent-init-job-yql-agent-environment.log"))
 }
 
 func TestScaledQueueAgentsArePublishedAgain(t *testing.T) {

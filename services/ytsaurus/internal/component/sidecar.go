@@ -13,7 +13,7 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 )
 
-// locationMounts shows a sidecar the group's locations of the given types, at the
+// locationMounts shows a sidecar or a job the group's locations of the given types, at the
 // server's paths, and nothing else of their volumes.
 func locationMounts(g layout.Group, field string, readOnly bool, types ...ytv1.LocationType) ([]corev1.VolumeMount, error) {
 	var mounts []corev1.VolumeMount

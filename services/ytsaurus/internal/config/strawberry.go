@@ -49,7 +49,7 @@ func NewStrawberry(c layout.Cluster, spec *ytv1.StrawberrySpec) Strawberry {
 		Routes:   map[string]string{},
 	}
 	s.Agent.Root, s.Agent.Stage, s.Agent.User = strawberryRoot, "production", StrawberryUser
-	for _, family := range strawberryFamilies(spec) {
+	for _, family := range StrawberryFamilies(spec) {
 		s.Families[family] = yson.Map{}
 		if family == chytFamily {
 			s.Families[family] = yson.ValueOf(newCliques(c))
@@ -64,7 +64,8 @@ func NewStrawberry(c layout.Cluster, spec *ytv1.StrawberrySpec) Strawberry {
 	return s
 }
 
-func strawberryFamilies(spec *ytv1.StrawberrySpec) []string {
+// StrawberryFamilies returns the kinds of operation that the controller runs.
+func StrawberryFamilies(spec *ytv1.StrawberrySpec) []string {
 	if spec.ControllerFamilies == nil {
 		return []string{chytFamily, "jupyt"}
 	}
@@ -117,5 +118,5 @@ type StrawberryInit struct {
 
 // NewStrawberryInit returns that job's config.
 func NewStrawberryInit(c layout.Cluster, spec *ytv1.StrawberrySpec) StrawberryInit {
-	return StrawberryInit{Proxy: c.ProxyAddress(), Root: strawberryRoot, Families: strawberryFamilies(spec)}
+	return StrawberryInit{Proxy: c.ProxyAddress(), Root: strawberryRoot, Families: StrawberryFamilies(spec)}
 }

@@ -92,6 +92,19 @@ func (g Group) Labels() map[string]string {
 	})
 }
 
+// FixedLabels are those by which pods are found, so users cannot replace them.
+var FixedLabels = []string{LabelSelector, LabelCluster, LabelGroup}
+
+// LabelsUnder returns the labels of a server's pods, with the user's laid over them.
+func (g Group) LabelsUnder(users map[string]string) map[string]string {
+	own := g.Labels()
+	labels := Merge(own, users)
+	for _, key := range FixedLabels {
+		labels[key] = own[key]
+	}
+	return labels
+}
+
 // Host is the DNS name of one of the group's pods.
 func (g Group) Host(pod string) string {
 	return fmt.Sprintf("%s.%s.%s.svc.%s", pod, g.Headless(), g.Cluster.Namespace, g.Cluster.Domain)

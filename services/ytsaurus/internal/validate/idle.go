@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/config"
 	"quintet.dev/shared/fields"
 )
 
@@ -73,6 +74,9 @@ func (f *Findings) idleInCluster(spec *ytv1.YtsaurusSpec) {
 	}
 	if ui := spec.UI; ui != nil && ui.ServiceType == corev1.ServiceTypeClusterIP {
 		f.idle(specPath.Child("ui"), ui, "with serviceType ClusterIP", "httpNodePort")
+	}
+	if s := spec.Strawberry; s != nil && s.ExternalProxy != nil && s.DefaultRouteFamily != nil && !slices.Contains(config.StrawberryFamilies(s), *s.DefaultRouteFamily) {
+		f.warn(specPath.Child("strawberry", "defaultRouteFamily"), "has no effect beside externalProxy unless controllerFamilies has it; add %q there, or name one of those", *s.DefaultRouteFamily)
 	}
 	if spec.Bootstrap != nil && len(spec.TabletNodes) == 0 {
 		f.warn(specPath.Child("bootstrap"), "has no effect without tabletNodes")

@@ -99,6 +99,11 @@ func (f *Findings) delivery(g group, common *ytv1.Timbertruck) {
 
 func (f *Findings) pod(spec ytv1.PodOptions, path *field.Path) {
 	f.add(metavalidation.ValidateLabels(spec.PodLabels, path.Child("podLabels"))...)
+	for _, key := range layout.FixedLabels {
+		if _, set := spec.PodLabels[key]; set {
+			f.warn(path.Child("podLabels").Key(key), "has no effect, since pods are found by that label; choose another")
+		}
+	}
 	f.add(apivalidation.ValidateAnnotations(spec.PodAnnotations, path.Child("podAnnotations"))...)
 }
 

@@ -133,7 +133,8 @@ func TestWarnings(t *testing.T) {
 		`primaryMasters: {hostAddressLabel: l}`:                 "spec.primaryMasters.hostAddressLabel has no effect",
 		`discovery: {volumeMounts: [{name: v, mountPath: /v}]}`: "in neither volumes nor volumeClaimTemplates",
 		`masterCaches: {locations: [{path: /x}]}`:               "spec.masterCaches.locations[0].path: Invalid value",
-		`ui: {}`: "spec.ui.image: Required",
+		`podLabels: {yt_component: mine}`:                       "spec.podLabels[yt_component] has no effect",
+		`ui: {}`:                                                "spec.ui.image: Required",
 
 		`{setHostnameAsFqdn: false, discovery: {setHostnameAsFqdn: true}}`: "spec.setHostnameAsFqdn has no effect on spec.discovery",
 	} {
