@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,6 +32,8 @@ var (
 	api     client.Client
 	// blamed counts the breaches that have failed a spec already.
 	blamed int
+	// wronged is the namespace in which a spec causes breaches on purpose.
+	wronged string
 )
 
 func TestScenarios(t *testing.T) {
@@ -59,7 +62,7 @@ var _ = AfterEach(func() {
 	Expect(sandbox.Died()).To(Succeed())
 	breaches := must(standin.Breaches(ctx, sandbox.YTsaurusURL, ""))[blamed:]
 	blamed += len(breaches)
-	Expect(standin.Join(breaches)).To(Succeed())
+	Expect(standin.Join(slices.DeleteFunc(breaches, func(b standin.Breach) bool { return b.Namespace == wronged }))).To(Succeed())
 })
 
 // cluster is a Ytsaurus on the control plane.
