@@ -44,7 +44,6 @@ func (u *updating) renewed() ([]string, error) {
 	return names, err
 }
 
-// eventReasons may lack those of a long update's last steps, since client-go thins out one object's events.
 func (u *updating) eventReasons() ([]string, error) {
 	var events corev1.EventList
 	err := api.List(ctx, &events, client.InNamespace(u.namespace), client.MatchingFields{"involvedObject.kind": "Ytsaurus"})
