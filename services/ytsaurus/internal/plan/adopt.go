@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +26,8 @@ func (p *planner) rewritten(s *server, r record) bool {
 		return true
 	}
 	if hash := s.live.GetAnnotations()[AnnotationTemplateHash]; hash != "" {
-		return hash != r.TemplateHash
+		// A hash of an earlier release is only waiting to be replaced.
+		return strings.HasPrefix(hash, hashVersion) && hash != r.TemplateHash
 	}
 	return !holds(s.live.spec.Template, r.Workload.Template)
 }
