@@ -115,7 +115,7 @@ func (p *planner) wholeCells(admitted []layout.Group) ([]layout.Group, error) {
 	if p.cellPass() == "" || len(left) == 0 {
 		return admitted, nil
 	}
-	return slices.DeleteFunc(admitted, func(g layout.Group) bool { return g.Kind.Type == ytv1.ComponentMaster }), condition.Invalid("UpdateBlocked",
+	return slices.DeleteFunc(slices.Clone(admitted), func(g layout.Group) bool { return g.Kind.Type == ytv1.ComponentMaster }), condition.Invalid("UpdateBlocked",
 		"new master cells or roles need all masters to restart together, and spec.updatePlan does not allow %s; allow type Master, with no name or concurrency", summary(left))
 }
 

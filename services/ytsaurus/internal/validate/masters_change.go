@@ -51,8 +51,23 @@ func (f *Findings) changedCells(before, after *ytv1.Ytsaurus) {
 			}
 		}
 	}
-	if held := e.after.Shutdown(); held != e.after.Maintenance().Shutdown && e.before.Maintenance().Shutdown != e.after.Maintenance().Shutdown {
-		f.warn(maintenancePath.Child("shutdown"), "takes effect only once the update, or the change of master cells, that is under way has ended")
+	f.changedShutdown(e)
+}
+
+var stoppedBy = map[ytv1.Shutdown]string{
+	ytv1.ShutdownCompute:       "exec nodes, YQL agents and Strawberry",
+	ytv1.ShutdownTablets:       "tablet nodes and Strawberry",
+	ytv1.ShutdownExceptMasters: "every server but the masters",
+	ytv1.ShutdownEverything:    "every server, the masters with no snapshot",
+}
+
+func (f *Findings) changedShutdown(e cellsEdit) {
+	switch path, asked := maintenancePath.Child("shutdown"), e.after.Maintenance().Shutdown; {
+	case asked == e.before.Maintenance().Shutdown:
+	case asked != e.after.Shutdown():
+		f.warn(path, "takes effect only once the update, or the change of master cells, that is under way has ended")
+	case asked != "":
+		f.warn(path, "stops %s, whatever the update plan", stoppedBy[asked])
 	}
 }
 

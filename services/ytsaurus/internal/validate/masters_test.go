@@ -85,13 +85,13 @@ func TestANewCountKeepsTheQuorum(t *testing.T) {
 	}
 }
 
-func TestMaintenanceThatDoesNothingYetIsNamed(t *testing.T) {
+func TestMaintenanceSaysWhatItDoes(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(check(fixture.Edited(`clusterMaintenance: {shutdown: Compute, assignMasterCellsRoles: true}`)).Warnings).To(
 		ContainElement(HavePrefix("spec.clusterMaintenance.assignMasterCellsRoles has no effect")))
 
 	after := fixture.Edited("{" + stopped + "}")
-	g.Expect(Change(fixture.Cluster(), after).Warnings).To(BeEmpty())
+	g.Expect(Change(fixture.Cluster(), after).Warnings).To(ConsistOf(ContainSubstring("stops every server but the masters")))
 	after.Status.State = ytv1.ClusterStateUpdating
 	g.Expect(Change(fixture.Cluster(), after).Warnings).To(ConsistOf(HavePrefix("spec.clusterMaintenance.shutdown takes effect only once")))
 }
