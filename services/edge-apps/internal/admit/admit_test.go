@@ -104,12 +104,13 @@ func TestDefaultsKeepTheStoredSpelling(t *testing.T) {
 }
 
 func TestDaemonWarnings(t *testing.T) {
-	text := strings.Replace(daemonYAML, "on: workload}", "on: workload}, name: a", 1)
+	text := strings.Replace(daemonYAML, "on: workload}", `on: workload}, name: a, annotations: {deployment.kubernetes.io/revision: "7"}`, 1)
 	app, _ := Daemon(edited[v1alpha1.YurtAppDaemon](t, text, "containers:", `nodeSelector: {a: b}, affinity: {nodeAffinity: {
 		requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}}, containers:`), nil)
 	NewWithT(t).Expect(Warnings(app)).To(ConsistOf(
 		HavePrefix(template+".spec.template.spec.nodeSelector is dropped"),
 		ContainSubstring("requiredDuringSchedulingIgnoredDuringExecution is dropped"),
 		HavePrefix(template+".metadata.name is dropped"),
+		HavePrefix(template+".metadata.annotations[deployment.kubernetes.io/revision] is dropped"),
 	))
 }

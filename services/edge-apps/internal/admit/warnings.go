@@ -27,6 +27,9 @@ func Warnings(app *plan.App) []string {
 			warnings = append(warnings, prefix+"metadata."+name+" is dropped: workloads get only the labels and annotations")
 		}
 	}
+	if _, ok := app.Template.GetAnnotations()[plan.DeploymentRevisionAnnotation]; ok {
+		warnings = append(warnings, prefix+"metadata.annotations["+plan.DeploymentRevisionAnnotation+"] is dropped: Kubernetes sets it; remove it")
+	}
 	if app.Set != nil {
 		return append(warnings, setWarnings(app, prefix)...)
 	}

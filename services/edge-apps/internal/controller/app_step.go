@@ -63,11 +63,7 @@ func (r appReconciler) withLiveSpec(ctx context.Context, step plan.Step) (*unstr
 	if err != nil {
 		return nil, err
 	}
-	raw, err := workload.FromContent(step.Live.Kind(), live.Object)
-	if err != nil {
-		return nil, fmt.Errorf("decoding %s %s: %w", live.GetKind(), live.GetName(), err)
-	}
-	return raw.With(step.Want.Workload).Manifest(), nil
+	return step.HeldManifest(live)
 }
 
 // readRaw returns the very version of a workload that was planned for, with all its fields.

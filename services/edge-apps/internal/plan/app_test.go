@@ -93,6 +93,23 @@ func TestFieldsThatOurTypesLackReachTheWorkload(t *testing.T) {
 	g.Expect(p.Steps[0].Restart).To(BeTrue())
 }
 
+func TestTheDeploymentControllersAnnotationIsNotRendered(t *testing.T) {
+	app := till(t, "deploymentTemplate: {metadata: {", `deploymentTemplate: {metadata: {annotations: {deployment.kubernetes.io/revision: "7", note: a}, `)
+	NewWithT(t).Expect(running(app, store("a")).GetAnnotations()).To(And(HaveKey("note"), Not(HaveKey(DeploymentRevisionAnnotation))))
+}
+
+func TestNullsInATemplateNeverPanic(t *testing.T) {
+	for _, spec := range []string{
+		"null", "{}", "{template: null}", "{template: {metadata: null, spec: null}}", "{selector: null, replicas: null, volumeClaimTemplates: [null]}",
+		"{template: {spec: {containers: [null, {env: [null, null], ports: [null]}], volumes: [null], tolerations: [null], affinity: {nodeAffinity: null}}}}",
+	} {
+		for _, kind := range workload.Kinds {
+			app := till(t, tillYAML[strings.Index(tillYAML, "deploymentTemplate"):], kind.Field+": {metadata: null, spec: "+spec+"}}}}")
+			NewWithT(t).Expect(planOne(app, store("a", "cold")).Steps).To(ConsistOf(HaveField("Action", Create)), spec)
+		}
+	}
+}
+
 // Fault 5: a name that is the same on every try cannot double.
 func TestNamesAreValidAndAvoidThoseTaken(t *testing.T) {
 	deployments, statefulSets := till(t), till(t, "deploymentTemplate", "statefulSetTemplate")

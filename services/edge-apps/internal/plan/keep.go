@@ -3,11 +3,13 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"quintet.dev/services/edge-apps/internal/rollout"
@@ -49,6 +51,16 @@ func (p *Plan) keepPods(step *Step, rolloutStamp string) {
 			step.Action = Hold
 		}
 	}
+}
+
+// HeldManifest returns what a [Hold] writes: Want, with the fields that our types lack from
+// live, which is the step's Live as the API server sends it.
+func (s Step) HeldManifest(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	raw, err := workload.FromContent(s.Live.Kind(), live.Object)
+	if err != nil {
+		return nil, fmt.Errorf("decoding %s %s: %w", live.GetKind(), live.GetName(), err)
+	}
+	return raw.With(s.Want.Workload).Manifest(), nil
 }
 
 // mark adds metadata to a workload whose spec is another's. That keeps its managers until

@@ -21,6 +21,10 @@ import (
 	"quintet.dev/services/edge-apps/internal/workload"
 )
 
+// DeploymentRevisionAnnotation comes into templates that are copied from a running Deployment.
+// It is never rendered: Kubernetes and we would overwrite each other's value without end.
+const DeploymentRevisionAnnotation = "deployment.kubernetes.io/revision"
+
 // Render returns the workload that the app's spec would make in a pool, selected or
 // not, under a made-up revision. The overrider may be nil.
 func (a *App) Render(p *v1beta1.NodePool, o *v1alpha1.YurtAppOverrider) (workload.Template, error) {
@@ -75,6 +79,7 @@ func (a *App) render(v version, p *v1beta1.NodePool, o *v1alpha1.YurtAppOverride
 	if err != nil {
 		return rendering{}, err
 	}
+	delete(w.Meta().Annotations, DeploymentRevisionAnnotation)
 	if !a.Matches(w) {
 		return rendering{}, fmt.Errorf("a patch leaves the workload without the labels %s, by which it is found; remove that patch", a.Selector)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -29,6 +30,38 @@ func TestASetsRevisionHoldsItsTweaksButNotItsPools(t *testing.T) {
 	seen := Seen{Revisions: []appsv1.ControllerRevision{stored}}
 	g.Expect(patched("{b: 2, a: 1}", "{pools: [leeds], workload", "{pools: [york], workload").Plan(seen).Target.Write).To(BeFalse())
 	g.Expect(patched("{a: 1, b: 3}").Plan(seen).Target).To(And(HaveField("Write", true), HaveField("Revision.Revision", int64(2))))
+}
+
+// OpenYurt's type for a patch's value is a struct, which encodes as null when it is empty.
+func TestARevisionSpellsAPatchWithNoValueAsOpenYurtDoes(t *testing.T) {
+	for _, value := range []string{"", ", value: null"} {
+		app := cache(t, "replicas: 2", "patches: [{operation: remove, path: /spec/a"+value+"}]")
+		NewWithT(t).Expect(string(app.Plan(Seen{}).Target.Revision.Data.Raw)).To(HaveSuffix(
+			`"workloadTweaks":[{"pools":["leeds"],"tweaks":{"patches":[{"operation":"remove","path":"/spec/a","value":null}]}}]}}}`))
+	}
+}
+
+// Fault 6. A patch gives a workload or an error that names it, whatever it points at.
+func TestOddPatchesNeverPanic(t *testing.T) {
+	const pod = "/spec/template/spec"
+	g, app, pool := NewWithT(t), till(t), store("a", "cold")
+	for _, path := range []string{
+		"", "/", "/spec", "/spec/", "/metadata", "/metadata/labels", "/metadata/annotations", "/metadata/creationTimestamp/a", "/spec/template",
+		"/spec/template/metadata", pod, pod + "/containers", pod + "/containers/0", pod + "/containers/-2", pod + "/containers/0/image/a",
+		pod + "/tolerations", pod + "/tolerations/-1", pod + "/nodeSelector",
+	} {
+		for _, value := range []string{"null", "{}", "[]", "[null]", "x"} {
+			for _, operation := range []string{"add", "replace", "remove"} {
+				patch := fmt.Sprintf("{operation: %s, path: %q, value: %s}", operation, path, value)
+				for _, then := range []string{"", fmt.Sprintf(", {operation: add, path: %q}", path+"/0/a")} {
+					o := overrider(t, app, "odd", 0, "[{pools: [a], patches: ["+patch+then+"]}]")
+					if _, err := app.Render(&pool, &o); err != nil {
+						g.Expect(err).To(MatchError(ContainSubstring("entries[0].patches[")), patch)
+					}
+				}
+			}
+		}
+	}
 }
 
 // Report 2646: both kinds pass the same test.

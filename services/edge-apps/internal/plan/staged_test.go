@@ -9,6 +9,7 @@ import (
 
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/rollout"
+	"quintet.dev/services/edge-apps/internal/workload"
 	"quintet.dev/shared/condition"
 )
 
@@ -46,6 +47,21 @@ func TestAPendingPoolGetsAllButItsPods(t *testing.T) {
 	// Undoing the change restarts it no more.
 	undone := e.plan(oneAtATime(t, edits...)).Steps[1]
 	g.Expect(undone).To(And(HaveField("Restart", false), HaveField("Want.Pod()", Equal(pod))))
+}
+
+// Report: openkruise/rollouts 273. Without those fields, its pods would restart out of turn.
+func TestAPendingPoolKeepsFieldsThatOurTypesLack(t *testing.T) {
+	g, newer := NewWithT(t), till(t, "name: main", "name: main, later: {a: 1}", "containers:", "laterStill: true, containers:")
+	live := planOne(newer, store("b")).Steps[0].Want.Manifest()
+	step := newEstate(t, newer, "a", "b").plan(oneAtATime(t, v4, v5, "spec: {template", "spec: {replicas: 3, template")).Steps[1]
+	g.Expect(step.Action).To(Equal(Hold))
+
+	held, err := step.HeldManifest(live.DeepCopy())
+	g.Expect(err).NotTo(HaveOccurred())
+	want := live.Object["spec"].(map[string]any)
+	want["replicas"] = int64(3)
+	g.Expect(held.Object["spec"]).To(And(Equal(want), WithTransform(workload.Marshal, And(
+		ContainSubstring(`"later":{"a":1}`), ContainSubstring(`"laterStill":true`)))))
 }
 
 func TestALabelThatIsOnlyDroppedLeavesAPendingPool(t *testing.T) {

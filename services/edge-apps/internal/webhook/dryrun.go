@@ -63,6 +63,7 @@ func (h appHooks) dryRun(ctx context.Context, app *plan.App, sample admit.Sample
 	// The server reports an object that does not fit its schema as an internal error.
 	if strings.Contains(err.Error(), "failed to create typed patch object") {
 		_, detail, _ := strings.Cut(err.Error(), "): ")
+		detail = strings.ReplaceAll(detail, "field not declared in schema", "this cluster has no such field, so correct or remove it")
 		return []admit.Fault{{Field: path, Detail: cmp.Or(detail, err.Error()), Where: sample.Where}}, nil
 	}
 	if !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
