@@ -139,7 +139,7 @@ func (p *planner) updating() {
 	p.Steps = append(p.Steps, *r.work)
 	for _, g := range p.groupsWhere(func(s *server) bool { return s.started && !r.touched[s.Title()] }) {
 		s, step := p.servers[g.Title()], Step{}
-		p.keep(s, s.liveReplicas(), &step)
+		p.keep(s, r.untouchedSize(s), &step)
 		p.Steps = append(p.Steps, step)
 	}
 	p.storeDigests()
@@ -148,6 +148,20 @@ func (p *planner) updating() {
 	}
 	p.stall(progress)
 	p.report()
+}
+
+// untouchedSize is that of a group which the step does not work on. One that the update has stopped
+// stays so until its turn, even if its workload is lost and must be made again.
+func (r *run) untouchedSize(s *server) int32 {
+	turn := update.PodsCreation
+	if s.Kind.Type == ytv1.ComponentMaster {
+		turn = update.MasterReady
+	}
+	stopped := r.isNoted(s.Title()+"PodsRemovingStarted") || s.Kind.Type == ytv1.ComponentDataNode && r.isNoted(dataNodesStopped)
+	if s.live == nil && stopped && r.steps.Index(r.Update.State) <= r.steps.Index(turn) {
+		return 0
+	}
+	return s.liveReplicas()
 }
 
 // advance takes the update one move further, and returns what Ready is to say.
