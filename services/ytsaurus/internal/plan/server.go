@@ -68,6 +68,10 @@ func (p *planner) newServer(part component.Component) (*server, error) {
 		// Our own hash is ahead of the record only if we had written the template.
 		hash := s.live.GetAnnotations()[AnnotationTemplateHash]
 		s.applied.Updated = r.Updated || hash != "" && hash != r.TemplateHash
+	case !strings.HasPrefix(r.TemplateHash, hashVersion):
+		// Another release's hash says nothing of later edits, so ours takes its place, as at adoption.
+		s.applied = r.after(r)
+		s.applied.TemplateHash, _ = foreignHash(s.wanted.Workload, r.Workload)
 	default:
 		s.applied = r
 	}
