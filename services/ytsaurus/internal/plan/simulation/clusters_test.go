@@ -3,6 +3,8 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
@@ -48,6 +50,18 @@ var coldSteps = []string{
 	"WaitingForTabletCellsRemoved", "WaitingForImaginaryChunksAbsence", "WaitingForSnapshots", "WaitingForPodsRemoval",
 	"WaitingForMasterReady", "WaitingForMasterExitReadOnly", "WaitingForPodsCreation", "WaitingForSidecarsInitialize",
 	"WaitingForCypressPatch", "WaitingForTabletCellsRecovery", "WaitingForSafeModeDisabled", "WaitingForTimbertruckPrepared",
+}
+
+// sample returns every third step, or all if the long run is asked for.
+func sample(steps []string) []string {
+	if os.Getenv(seedsVariable) != "" {
+		return steps
+	}
+	var some []string
+	for three := range slices.Chunk(steps, 3) {
+		some = append(some, three[0])
+	}
+	return some
 }
 
 const (

@@ -28,3 +28,15 @@ func TestAFullUpdateTakesEveryStepInOrder(t *testing.T) {
 	}))
 	s.Expect(s.yt().Status.UpdateStatus).To(BeZero())
 }
+
+func TestAStoppedGroupWhoseWorkloadIsLostWaitsForItsTurn(t *testing.T) {
+	s := running(t, everything)
+	s.held["WaitingForMasterExitReadOnly"] = true
+	s.edit(newImage)
+	s.settle()
+	s.drop(s.objects["StatefulSet ds"])
+	s.settle()
+	s.Expect(s.logged("start")).To(ConsistOf("ms-0"))
+	clear(s.held)
+	s.finish()
+}

@@ -18,8 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/plan"
 	"quintet.dev/services/ytsaurus/test/standin"
@@ -83,13 +85,35 @@ func (s *sim) watch() {
 	}
 }
 
+// plans saves most of the tests' time: planning is pure, and many tests begin alike.
+var plans = lru.New(400)
+
 func (s *sim) plan(from store, yt *ytv1.Ytsaurus) (plan.Plan, error) {
+	if !maps.Equal(from, s.objects) {
+		return s.planAfresh(from, yt)
+	}
+	inputs := fmt.Sprint(s.history.Sum(nil), s.now.Unix(), s.overrides, component.Hash(s.operator.outcomes))
+	for _, name := range slices.Sorted(maps.Keys(s.operator.outcomes)) {
+		inputs += fmt.Sprint(s.operator.outcomes[name].Err)
+	}
+	if known, ok := plans.Get(inputs); ok {
+		return known.(plan.Plan), nil
+	}
+	next, err := s.planAfresh(from, yt)
+	if err == nil {
+		plans.Add(inputs, next)
+	}
+	return next, err
+}
+
+func (s *sim) planAfresh(from store, yt *ytv1.Ytsaurus) (plan.Plan, error) {
+	tokens := 0
 	return plan.Cluster(layout.Cluster{Ytsaurus: clone(yt), Domain: layout.DefaultDomain}, plan.Observed{
 		Records: byName[*appsv1.ControllerRevision](from), StatefulSets: byName[*appsv1.StatefulSet](from),
 		Deployments: byName[*appsv1.Deployment](from), DaemonSets: byName[*appsv1.DaemonSet](from), Jobs: byName[*batchv1.Job](from),
 		ConfigMaps: byName[*corev1.ConfigMap](from), Services: byName[*corev1.Service](from), Secrets: byName[*corev1.Secret](from),
 		Pods: values(list[*corev1.Pod](from)), Overrides: s.overrides, Outcomes: maps.Clone(s.operator.outcomes),
-		Now: s.now, NewToken: func() string { s.tokens++; return fmt.Sprint("token-", s.tokens) },
+		Now: s.now, NewToken: func() string { tokens++; return fmt.Sprint("token-", s.version, "-", tokens) },
 	})
 }
 
@@ -255,8 +279,9 @@ func (s *sim) call() {
 	outcome := call.Make(context.Background(), client)
 	if before := o.outcomes[call.Name]; !before.Ended || fmt.Sprint(before.Err) != fmt.Sprint(outcome.Err) {
 		s.note("call %s: %v", call.Name, outcome.Err)
+		o.woken = true
 	}
-	o.outcomes[call.Name], o.tried[call.Name], o.woken = outcome, s.now, true
+	o.outcomes[call.Name], o.tried[call.Name] = outcome, s.now
 }
 
 // RoundTrip hands the operator's requests to the stand-in.

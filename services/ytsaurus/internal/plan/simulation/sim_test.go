@@ -4,10 +4,13 @@
 package simulation
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"hash"
 	"maps"
 	"math/rand/v2"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -43,10 +46,12 @@ type sim struct {
 	now  time.Time
 
 	objects, intents store
-	version, tokens  int
-	overrides        *corev1.ConfigMap
-	revisions        map[string]string
-	templates        map[string]corev1.PodTemplateSpec
+	version          int
+	// history has had every change to the objects written to it.
+	history   hash.Hash
+	overrides *corev1.ConfigMap
+	revisions map[string]string
+	templates map[string]corev1.PodTemplateSpec
 	// configs has the hashes of the configs that pods have seen.
 	configs map[string]bool
 
@@ -76,7 +81,7 @@ type sim struct {
 func newSim(t *testing.T, specs ...string) *sim {
 	yt := fixture.Cluster()
 	s := &sim{
-		t: t, name: yt.Name, now: time.Unix(1e9, 0), objects: store{}, intents: store{},
+		t: t, name: yt.Name, now: time.Unix(1e9, 0), objects: store{}, intents: store{}, history: sha256.New(),
 		revisions: map[string]string{}, templates: map[string]corev1.PodTemplateSpec{}, configs: map[string]bool{},
 		sick: map[string]bool{}, lingering: map[string]bool{}, held: map[string]bool{}, dying: map[string]bool{},
 	}
@@ -320,4 +325,10 @@ func (s *sim) image(pod string) string {
 	s.t.Helper()
 	s.Expect(s.objects).To(HaveKey("Pod " + pod))
 	return get[*corev1.Pod](s.objects, pod).Spec.Containers[0].Image
+}
+
+func TestMain(m *testing.M) {
+	// Planning makes much garbage and keeps little.
+	debug.SetGCPercent(400)
+	m.Run()
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 )
@@ -95,6 +96,7 @@ func (s *sim) put(object client.Object) {
 		object.SetGeneration(live.GetGeneration() + 1)
 	}
 	s.objects[keyOf(object)] = object
+	fmt.Fprint(s.history, keyOf(object), component.Hash(object))
 }
 
 // change stores an edited copy of an object, if the edit changes it.
@@ -107,6 +109,7 @@ func change[P client.Object](s *sim, object P, edit func(P)) {
 
 func (s *sim) drop(object client.Object) {
 	s.version++
+	fmt.Fprint(s.history, keyOf(object))
 	delete(s.objects, keyOf(object))
 	delete(s.intents, keyOf(object))
 }
