@@ -47,9 +47,9 @@ var _ = Describe("Conversion", func() {
 		Expect(s.workload("b")).To(And(hasReplicas(1), runsImage("cache:1")))
 
 		By("judging and following an edit that only v1alpha1 can say")
-		Expect(s.refusal(strings.Replace(set, `image: "cache:2"`, `image: ""`, 1), "apply -f -")).To(ContainSubstring("after spec.topology.pools[north]"))
+		Expect(s.refused(strings.Replace(set, `image: "cache:2"`, `image: ""`, 1))).To(ContainSubstring("after spec.topology.pools[north]"))
 		edit := strings.Replace(set, "cache:2", "cache:3", 1)
-		Eventually(s.preview(edit, "apply")).Should(ContainSubstring("restarts 2 pods in 1 pool"))
+		Eventually(s.preview(edit)).Should(ContainSubstring("restarts 2 pods in 1 pool"))
 		s.apply(edit)
 		Eventually(s.in("a")).Should(runsImage("cache:3"))
 	}, Entry("of Deployments", workload.Deployment), Entry("of StatefulSets", workload.StatefulSet))

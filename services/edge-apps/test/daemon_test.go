@@ -1,7 +1,6 @@
 package test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -9,7 +8,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/openyurt/v1alpha1"
@@ -65,19 +63,21 @@ var _ = DescribeTableSubtree("A daemon of", func(kind *workload.Kind) {
 		s.becomesReady()
 
 		By("deselecting one pool and deleting the other")
-		Expect(s.kubectl("label np @-a site-")).To(ContainSubstring("till: deletes workloads in 1 pool"))
+		Eventually(s.previewMark("labels", "np @-a site-")).Should(ContainSubstring("till: deletes workloads in 1 pool"))
+		s.label("np @-a site-")
 		Eventually(s.served).Should(ConsistOf(b))
-		s.kubectl("delete node @-b --wait=false")
-		Expect(s.kubectl("delete np --wait=false @-" + b)).To(ContainSubstring("deletes workloads in 1 pool"))
+		Expect(c.Delete(ctx, get[corev1.Node](s, "b")())).To(Succeed())
+		Eventually(previewDelete(get[v1beta1.NodePool](s, b)())).Should(ContainSubstring("deletes workloads in 1 pool"))
+		Expect(c.Delete(ctx, get[v1beta1.NodePool](s, b)())).To(Succeed())
 		Eventually(s.ready).Should(blockedBy("NoPools", "metadata.labels"))
-		Expect(s.served()).To(BeEmpty())
+		Eventually(s.served).Should(BeEmpty())
 		created, deleted := "Successful CreateWorkload: Created 1 "+kind.Name, "Successful DeleteWorkload: Deleted 1 "+kind.Name
 		Eventually(s.events).Should(ConsistOf(created, created, deleted, deleted))
 
 		By("deleting the daemon")
-		s.kubectl("label np @-a site=@")
+		s.label("np @-a site=@")
 		s.becomesReady()
-		s.kubectl("delete yad till")
+		Expect(c.Delete(ctx, s.till())).To(Succeed())
 		Eventually(s.served).Should(BeEmpty())
 		Eventually(s.revisions).Should(BeEmpty())
 	})
@@ -87,7 +87,7 @@ var _ = DescribeTableSubtree("A daemon of", func(kind *workload.Kind) {
 		s.becomesReady()
 		first := s.till().Status.CurrentRevision
 
-		Expect(s.apply(s.daemon("replicas: 1", "replicas: 2", "till:1", "till:2", ", team: a", ""))).To(ContainSubstring("restarts 2 pods in 1 pool"))
+		s.applyWarned(s.daemon("replicas: 1", "replicas: 2", "till:1", "till:2", ", team: a", ""), "restarts 2 pods in 1 pool")
 		s.becomesReady()
 		second := s.till().Status.CurrentRevision
 		Expect(s.workload("a")).To(And(
@@ -138,12 +138,15 @@ var _ = Describe("A daemon", func() {
 	})
 
 	It("restarts pods for a new taint, but not for a removed one or for new replicas", func() {
-		Expect(s.apply(pool("a", storeTaint))).To(ContainSubstring("till: restarts 1 pod in 1 pool"))
+		s.applyWarned(pool("a", storeTaint), "till: restarts 1 pod in 1 pool")
 		Eventually(s.in("a")).Should(HaveField("Pod().Spec.Tolerations", ConsistOf(toleratesStore)))
 		s.edit("a", `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`)
 		pod := s.workload("a").Pod()
 
-		Expect(s.apply(pool("a", ""), s.daemon("replicas: 1", "replicas: 2, strategy: {type: Recreate}"))).NotTo(ContainSubstring("Warning"))
+		for _, manifest := range []string{pool("a", ""), s.daemon("replicas: 1", "replicas: 2, strategy: {type: Recreate}")} {
+			Eventually(s.preview(manifest)).Should(BeEmpty())
+			s.apply(manifest)
+		}
 		s.becomesReady()
 		Expect(s.workload("a")).To(And(
 			HaveField("Pod()", Equal(pod)),
@@ -180,10 +183,9 @@ var _ = Describe("A daemon", func() {
 			validations: [{expression: "!object.metadata.name.startsWith('till-@-b')", message: "closed today"}]}}`,
 			`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: @},
 			spec: {policyName: @, validationActions: [Deny]}}`)
-		Eventually(func() error {
-			_, err := s.try("", "create deployment till-@-b --image=x --dry-run=server")
-			return err
-		}).Should(MatchError(ContainSubstring("closed today")))
+		probe := s.workload("a")
+		*probe.Meta() = metav1.ObjectMeta{Namespace: s.name, Name: s.expand("till-@-b")}
+		Eventually(dryRun().Create).WithArguments(ctx, probe.Object()).Should(MatchError(ContainSubstring("closed today")))
 
 		s.apply(staffed("b", ""), staffed("c", ""))
 		Eventually(s.served).Should(ConsistOf("a", "c"))
@@ -191,14 +193,14 @@ var _ = Describe("A daemon", func() {
 		Expect(condition.IsTrue(s.till(), condition.Stalled)).To(BeTrue())
 		Expect(condition.Get(s.till(), "WorkLoadProvisioned")).To(blockedBy("Error", "closed today"))
 
-		s.kubectl("label np @-b site-")
+		s.label("np @-b site-")
 		s.becomesReady()
 		Expect(s.till().Status.Conditions).NotTo(ContainElement(HaveField("Type", BeElementOf("WorkLoadFailure", "Stalled"))))
-		Expect(s.events()).To(ConsistOf(HavePrefix("Successful Create"), HavePrefix("Successful Create"), HavePrefix("Failed UpdateWorkload")))
+		Eventually(s.events).Should(ConsistOf(HavePrefix("Successful Create"), HavePrefix("Successful Create"), HavePrefix("Failed UpdateWorkload")))
 	})
 
 	It("keeps the pods of a held pool, but gives it replicas and metadata at once", func() {
-		s.kubectl("annotate np @-a quintet.dev/rollout-hold=true")
+		s.annotate("np @-a quintet.dev/rollout-hold=true")
 		pod := s.workload("a").Pod()
 		s.apply(s.daemon("till:1", "till:2", "replicas: 1", "replicas: 2", "team: a", "crew: b"))
 		Eventually(s.ready).Should(blockedBy("RolloutHeld", "quintet.dev/rollout-hold"))
@@ -208,7 +210,7 @@ var _ = Describe("A daemon", func() {
 		))
 		Expect(s.workload("a").Pod()).To(Equal(pod))
 
-		s.kubectl("annotate np @-a quintet.dev/rollout-hold-")
+		s.annotate("np @-a quintet.dev/rollout-hold-")
 		Eventually(s.in("a")).Should(runsImage("till:2"))
 		s.becomesReady()
 		Expect(s.replicaSets()).To(Equal(2))
@@ -224,10 +226,8 @@ var _ = Describe("A daemon", func() {
 		Eventually(func(g Gomega) {
 			round++
 			before := passesOf("yurtappdaemon")
-			heartbeat := fmt.Sprintf(`{"status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": "2099-01-01T00:%02d:00Z"}]}}`, round%60)
-			member := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.expand("@-a")}}
-			Expect(c.Status().Patch(ctx, member, client.RawPatch(types.StrategicMergePatchType, []byte(heartbeat)))).To(Succeed())
-			s.kubectl("label np @-a --overwrite round=" + []string{"even", "odd"}[round%2])
+			s.heartbeat("a", round)
+			s.label("np @-a round=" + []string{"even", "odd"}[round%2])
 			Eventually(s.workloads).Should(ContainElement(And(
 				HaveField("GetName()", HavePrefix("cache-")), HaveField("Replicas()", BeEquivalentTo(1-round%2)))))
 			g.Expect(passesOf("yurtappdaemon")).To(And(Not(BeEmpty()), Equal(before)))
@@ -260,7 +260,7 @@ var _ = Describe("A set's status", func() {
 		Eventually(conditions).Should(Equal(want))
 		Expect(s.storedCache().Status.CurrentRevision).To(Equal(s.workload("a").Pod().Labels[v1beta1.RevisionLabel]))
 
-		s.kubectl("label np @-a site-")
+		s.label("np @-a site-")
 		Eventually(conditions).Should(And(HaveKeyWithValue("AppDeleted", "True "), HaveKeyWithValue("PoolFound", "False NoFindPools")))
 		Eventually(s.eventsOn).WithArguments("YurtAppSet").Should(ConsistOf(
 			HavePrefix("NoFindPools"), HavePrefix("NoFindPools"), "Successful CreateWorkload: Created 1 Deployment",

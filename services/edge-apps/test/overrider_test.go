@@ -6,8 +6,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/services/edge-apps/internal/workload"
+	"quintet.dev/shared/condition"
 )
 
 func overriderFor(kind, name, entries string) string {
@@ -30,12 +33,33 @@ var _ = Describe("An overrider", func() {
 		Expect(s.workload("b").Pod().Spec.Containers[0].Env).To(BeEmpty())
 		Expect(s.till().Status.OverriderRef).To(Equal("big"))
 
-		Expect(s.refusal(strings.Replace(o, "big", "second", 1), "apply -f -")).To(ContainSubstring("already has the overrider big"))
-		Eventually(s.preview(strings.Replace(o, ", -@-b", "", 1), "apply")).Should(ContainSubstring("YurtAppDaemon till: restarts 1 pod in 1 pool"))
-		Eventually(s.preview(o, "delete")).Should(ContainSubstring("YurtAppDaemon till: restarts 2 pods in 1 pool"))
-		s.kubectl("delete yao big")
+		Expect(s.refused(strings.Replace(o, "big", "second", 1))).To(ContainSubstring("already has the overrider big"))
+		Eventually(s.preview(strings.Replace(o, ", -@-b", "", 1))).Should(ContainSubstring("YurtAppDaemon till: restarts 1 pod in 1 pool"))
+		stored := &v1alpha1.YurtAppOverrider{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "big"}}
+		Eventually(previewDelete(stored)).Should(ContainSubstring("YurtAppDaemon till: restarts 2 pods in 1 pool"))
+		Expect(c.Delete(ctx, stored)).To(Succeed())
 		Eventually(s.in("a")).Should(And(hasReplicas(1), Not(hasSite(s.expand("@-a")))))
 		Eventually(s.till).Should(HaveField("Status.OverriderRef", ""))
+	})
+
+	It("that was stored beside an older one is ignored, and says so", func() {
+		older := overriderFor("YurtAppDaemon", "till", `{pools: ["*"], items: [{replicas: 0}]}`)
+		younger := withEdits(older, "big", "second", "replicas: 0", "replicas: 2")
+		s.apply(pool("a", ""), older)
+		s.storeUnjudged(younger, withEdits(older, "big", "third"), "validate.yurtappoverrider")
+		s.apply(s.daemon())
+
+		const note = "YurtAppOverrider second is ignored, since big is older"
+		ignored := func() *metav1.Condition { return condition.Get(s.till(), "OverriderIgnored") }
+		Eventually(ignored).Should(HaveValue(And(HaveField("Status", metav1.ConditionTrue), says("NotOldest", note))))
+		Eventually(eventsWith).WithArguments(client.MatchingFields{"metadata.namespace": s.name, "involvedObject.name": "second"}).
+			Should(ContainElement(HavePrefix("OverriderIgnored: " + note)))
+		Eventually(s.in("a")).Should(hasReplicas(0))
+		Expect(s.apply(withEdits(younger, "replicas: 2", "replicas: 1"))).To(ContainSubstring("the older overrider big has this app"))
+
+		Expect(c.Delete(ctx, &v1alpha1.YurtAppOverrider{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "big"}})).To(Succeed())
+		Eventually(s.in("a")).Should(hasReplicas(1))
+		Eventually(ignored).Should(BeNil())
 	})
 
 	DescribeTable("with a patch that does not apply to one pool names it, leaves its workload alone and stops no other", func(kind *workload.Kind) {
@@ -51,7 +75,7 @@ var _ = Describe("An overrider", func() {
 		const path = "/spec/template/spec/containers/0/env/0"
 		o := overriderFor("YurtAppSet", "cache", `{pools: ["*"], items: [{image: {containerName: main, imageClaim: "cache:2"}}],
 			patches: [{operation: replace, path: `+path+`, value: {name: SITE, value: "{{nodepool}}"}}]}`)
-		Eventually(s.preview(o, "apply")).Should(And(
+		Eventually(s.preview(o)).Should(And(
 			ContainSubstring("entries[0].patches[0]"), ContainSubstring(s.expand("in pool @-"+dotted)), ContainSubstring("restarts 2 pods in 2 pools")))
 		s.apply(o)
 		Eventually(s.cacheReady).Should(And(
@@ -59,7 +83,7 @@ var _ = Describe("An overrider", func() {
 		for _, name := range []string{long, longer} {
 			Eventually(s.in(name)).Should(And(runsImage("cache:2"), hasSite(s.expand("@-"+name))))
 		}
-		Eventually(s.kubectl).WithArguments("get events --field-selector involvedObject.kind=YurtAppOverrider").Should(ContainSubstring(path))
+		Eventually(s.eventsOn).WithArguments("YurtAppOverrider").Should(ContainElement(ContainSubstring(path)))
 		Expect(s.workload(dotted)).To(And(HaveField("GetUID()", before.GetUID()), HaveField("GetGeneration()", before.GetGeneration())))
 
 		By("going on once the patch fits")

@@ -89,9 +89,8 @@ var _ = Describe("With OpenYurt's CRDs", Ordered, func() {
 		s.kubectl("delete crd " + poolCRD + " " + setCRD + " yurtappdaemons.apps.openyurt.io yurtappoverriders.apps.openyurt.io")
 		s.kubectl("create -f " + filepath.Join(corpus, "edge-apps", "crds"))
 		s.kubectl("wait crd --all --for=condition=Established --timeout=1m")
-		for _, kind := range []string{"nodepools", "yurtappsets", "yurtappdaemons", "yurtappoverriders"} {
-			Eventually(s.try).WithArguments("", "get --raw=/apis/apps.openyurt.io/v1alpha1").Should(ContainSubstring(kind))
-		}
+		Eventually(s.try).WithArguments("", "get --raw=/apis/apps.openyurt.io/v1alpha1").Should(And(
+			ContainSubstring("nodepools"), ContainSubstring("yurtappsets"), ContainSubstring("yurtappdaemons"), ContainSubstring("yurtappoverriders")))
 		Eventually(s.try).WithArguments("", "get --raw=/apis/apps.openyurt.io/v1beta1").Should(And(ContainSubstring("nodepools"), ContainSubstring("yurtappsets")))
 		Expect(sandbox.StartService(ctx, serviceName)).To(Succeed())
 		for _, crd := range []string{poolCRD, setCRD} {

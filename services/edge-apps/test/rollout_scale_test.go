@@ -29,19 +29,12 @@ func documented(text string) string {
 	return strings.ReplaceAll(string(found[1]), "'", "")
 }
 
-var _ = Describe("A staged rollout to 200 pools", func() {
+// It runs last, which saves both deleting its pools and having other specs read them.
+var _ = Describe("A staged rollout to 200 pools", SpecPriority(-1), func() {
 	const pools, patience = 200, 4 * time.Minute
 
 	It("stops a bad image after the first wave, names the pool, and rolls back with the manual's command", func() {
 		f := fleet{newSite(), "YurtAppDaemon"}
-		mine := client.MatchingLabels{"site": f.name}
-		DeferCleanup(func() {
-			By("removing it all, so that later specs have a quiet cluster")
-			f.kubectl("delete yad till --ignore-not-found")
-			f.kubectl("delete node @-198 @-199 --ignore-not-found")
-			Eventually(c.DeleteAllOf, patience, time.Second).WithArguments(ctx, &v1beta1.NodePool{}, mine).Should(Succeed())
-			Eventually(f.workloads, patience, time.Second).Should(BeEmpty())
-		})
 		By("making pools that are all online, with the canaries last by name")
 		canaries := []string{"198", "199"}
 		// Nodes are most of the cost, so the other pools are paused with a status that says they have one.
@@ -54,7 +47,9 @@ var _ = Describe("A staged rollout to 200 pools", func() {
 			Expect(c.Status().Patch(ctx, p, client.RawPatch(types.MergePatchType, []byte(`{"status":{"readyNodeNum":1}}`)))).To(Succeed())
 		}
 		f.apply(staffed("198", ""), staffed("199", ""))
-		f.kubectl("label np @-198 @-199 ring=canary")
+		for _, name := range canaries {
+			f.label("np @-" + name + " ring=canary")
+		}
 		By("making the app, with pods in the canaries only")
 		f.apply(`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppOverrider, metadata: {name: till}, subject: {kind: YurtAppDaemon, name: till},
  entries: [{pools: ["*"], items: [{replicas: 0}]}, {pools: [@-198, @-199], items: [{replicas: 1}]}]}`)
@@ -68,14 +63,16 @@ var _ = Describe("A staged rollout to 200 pools", func() {
 		becomes(condition.Ready, "AllPoolsReady", "ready in 200 pools")
 
 		By("sending the bad image")
-		Expect(f.kubectl(documented(":" + kit.MissingTag))).To(ContainSubstring("restarts 2 pods"))
+		release := documented(":" + kit.MissingTag)
+		Eventually(f.kubectl, patience, time.Second).WithArguments(release + " --dry-run=server").Should(ContainSubstring("restarts 2 pods"))
+		f.kubectl(release)
 		becomes("Progressing", "RolloutHalted", "wave 1 of 2: 0 done, ")
 		ready, err := f.condition(condition.Ready)
 		Expect(err).NotTo(HaveOccurred())
 		halt := regexp.MustCompile(`^pool ` + f.name + `-(19[89]) was not ready.* quintet.dev/rollback-to=(\S+)$`).FindStringSubmatch(ready.Message)
 		Expect(halt).NotTo(BeNil(), ready.Message)
 		Expect(f.running("registry.k8s.io/pause:" + kit.MissingTag)).To(And(ContainElement(halt[1]), HaveEach(BeElementOf(canaries))))
-		Eventually(f.kubectl).WithArguments("get pods").Should(ContainSubstring("ImagePullBackOff"))
+		Eventually(f.kubectl, patience, time.Second).WithArguments("get pods").Should(ContainSubstring("ImagePullBackOff"))
 
 		By("rolling back")
 		f.kubectl(strings.Replace(documented("rollback-to=REVISION"), "REVISION", halt[2], 1))

@@ -24,6 +24,8 @@ type fleet struct {
 	app string
 }
 
+var shortNames = map[string]string{"YurtAppDaemon": "yad", "YurtAppSet": "yas"}
+
 const badImage = "till:" + kit.MissingTag
 
 // newFleet has the pools a, b and c, of which a is the canary, ready on till:1.
@@ -32,7 +34,7 @@ func newFleet(app string, kind *workload.Kind, annotations string) fleet {
 	f := fleet{newSite(), app}
 	f.kind = kind
 	f.apply(staffed("a", ""), staffed("b", ""), staffed("c", ""))
-	f.kubectl("label np @-a ring=canary")
+	f.label("np @-a ring=canary")
 	f.release("till:1")
 	Eventually(f.condition).WithArguments(condition.Ready).Should(says("AllPoolsReady", "ready in 3 pools"))
 	f.annotate("quintet.dev/rollout-waves=ring=canary " + annotations)
@@ -41,7 +43,7 @@ func newFleet(app string, kind *workload.Kind, annotations string) fleet {
 	return f
 }
 
-// release applies the app with an image, and returns what kubectl said. The pods of an
+// release applies the app with an image, and returns the warnings. The pods of an
 // image that ends in "slow" stay Pending until [fleet.finish].
 func (f fleet) release(image string) string {
 	GinkgoHelper()
@@ -62,7 +64,7 @@ func (f fleet) release(image string) string {
 
 func (f fleet) annotate(annotations string) {
 	GinkgoHelper()
-	f.kubectl("annotate --overwrite " + f.app + " till " + annotations)
+	f.site.annotate(shortNames[f.app] + " till " + annotations)
 }
 
 // finish lets a pool's slow pod run.
@@ -117,16 +119,6 @@ func (f fleet) running(image string) []string {
 	return pools
 }
 
-func (f fleet) eventReasons() ([]string, error) {
-	var list corev1.EventList
-	err := c.List(ctx, &list, client.InNamespace(f.name), client.MatchingFields{"involvedObject.kind": f.app})
-	var reasons []string
-	for _, event := range list.Items {
-		reasons = append(reasons, event.Reason)
-	}
-	return reasons, err
-}
-
 var _ = Describe("A staged rollout", func() {
 	DescribeTable("goes wave by wave within the cap, through a hold and a soak", func(app string, kind *workload.Kind) {
 		f := newFleet(app, kind, "quintet.dev/rollout-max-in-flight=1 quintet.dev/rollout-hold-after=1 quintet.dev/rollout-soak=1h")
@@ -144,7 +136,7 @@ var _ = Describe("A staged rollout", func() {
 		f.finish("c")
 		f.reaches("RolloutComplete", "3 done", "till:slow", "a", "b", "c")
 		Eventually(f.condition).WithArguments(condition.Ready).Should(says("AllPoolsReady", "3 pools"))
-		Eventually(f.eventReasons).Should(ContainElements("WaveStarted", "RolloutComplete"))
+		Eventually(f.eventsOn).WithArguments(app).Should(ContainElements(HavePrefix("WaveStarted"), HavePrefix("RolloutComplete")))
 	},
 		Entry("for a daemon's StatefulSets", "YurtAppDaemon", workload.StatefulSet),
 		Entry("for a set's Deployments", "YurtAppSet", workload.Deployment),
@@ -156,12 +148,12 @@ var _ = Describe("A staged rollout", func() {
 		f.release(badImage)
 		f.reaches("RolloutHalted", "wave 1 of 2: 0 done, 1 failed, 2 pending", badImage, "a")
 		Expect(f.condition(condition.Stalled)).To(And(says("RolloutHalted", f.expand("pool @-a was not ready within 2s")), says("RolloutHalted", "rollback-to="+good)))
-		Eventually(f.eventReasons).Should(ContainElement("RolloutHalted"))
+		Eventually(f.eventsOn).WithArguments(app).Should(ContainElement(HavePrefix("RolloutHalted")))
 
 		f.apply(staffed("d", ""))
 		Eventually(f.in("d")).Should(runsImage("till:1"))
 
-		Expect(f.refusal("", "annotate "+app+" till quintet.dev/rollback-to=till-nothing")).To(ContainSubstring(good))
+		Expect(f.mark(c, "annotations", shortNames[app]+" till quintet.dev/rollback-to=till-nothing")).Error().To(MatchError(ContainSubstring(good)))
 		f.annotate("quintet.dev/rollback-to=" + good)
 		Eventually(f.in("a")).Should(And(runsImage("till:1"), HaveField("Progress().Observed", true)))
 		if kind == workload.StatefulSet { // as the manual says
@@ -181,7 +173,7 @@ var _ = Describe("A staged rollout", func() {
 	It("report rancher 30661: passes offline and held pools by, and updates them on return", func() {
 		f := newFleet("YurtAppDaemon", workload.Deployment, "")
 		f.apply(pool("d", ""))
-		f.kubectl("annotate np @-b quintet.dev/rollout-hold=true")
+		f.site.annotate("np @-b quintet.dev/rollout-hold=true")
 		f.reaches("RolloutComplete", "2 done, 1 offline, 1 held", "till:1", "a", "b", "c", "d")
 
 		f.release("till:2")
@@ -191,7 +183,7 @@ var _ = Describe("A staged rollout", func() {
 
 		f.apply(node("d", "d"))
 		f.reaches("RolloutComplete", "3 done, 1 held", "till:2", "a", "c", "d")
-		f.kubectl("annotate np @-b quintet.dev/rollout-hold-")
+		f.site.annotate("np @-b quintet.dev/rollout-hold-")
 		f.reaches("RolloutComplete", "4 done", "till:2", "a", "b", "c", "d")
 	})
 
@@ -214,14 +206,15 @@ var _ = Describe("A staged rollout", func() {
 ---
 {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: @}, spec: {policyName: @, validationActions: [Deny]}}`
 		f.apply(policy)
-		Eventually(func() string {
-			output, _ := f.try("", "set image --dry-run=server deploy/"+f.workload("b").GetName()+" main=till:2")
-			return output
-		}).Should(ContainSubstring("frozen"))
+		Eventually(func() error {
+			probe := f.workload("b")
+			probe.Pod().Spec.Containers[0].Image = "till:2"
+			return dryRun().Update(ctx, probe.Object())
+		}).Should(MatchError(ContainSubstring("frozen")))
 
 		f.release("till:2")
 		f.reaches("RolloutHalted", "wave 2 of 2: 1 done, 1 failed, 1 pending", "till:2", "a")
-		Expect(f.condition(condition.Ready)).To(says("WriteFailed", "frozen"))
+		Eventually(f.condition).WithArguments(condition.Ready).Should(says("WriteFailed", "frozen"))
 		f.annotate("quintet.dev/rollout-max-failed=1")
 		f.reaches("RolloutComplete", "2 done, 1 failed", "till:2", "a", "c")
 	})

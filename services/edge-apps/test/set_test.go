@@ -50,12 +50,6 @@ func (s *site) cacheReady() metav1.Condition {
 	return metav1.Condition{}
 }
 
-// preview returns a poller of what a server-side dry run prints. Warnings come from the
-// service's cache, so they may take a moment to be right.
-func (s *site) preview(manifest, verb string) func() (string, error) {
-	return func() (string, error) { return s.try(manifest, verb+" --dry-run=server -f -") }
-}
-
 func hasReplicas(n int32) types.GomegaMatcher { return HaveField("Replicas()", n) }
 
 func hasSite(pool string) types.GomegaMatcher {
@@ -84,7 +78,7 @@ var _ = Describe("A set", func() {
 		Expect(a.GetGeneration()).To(BeEquivalentTo(1), "report 2085: it is written once, in its final form")
 
 		By("fault 9: relabelling a pool brings its tweaks, and restarts no other pool")
-		s.kubectl("label np @-b ring=canary")
+		s.label("np @-b ring=canary")
 		Eventually(s.in("b")).Should(runsImage("cache:2"))
 		Expect(s.workload("a").Pod()).To(Equal(a.Pod()))
 
@@ -93,7 +87,7 @@ var _ = Describe("A set", func() {
 		Eventually(s.in("a")).Should(And(HaveField("GetUID()", Not(Equal(a.GetUID()))), hasReplicas(2)))
 
 		By("saying what an edit costs, and taking a workload away")
-		Eventually(s.preview(s.cache(tweaks, "cache:1", "cache:3"), "apply")).Should(And(
+		Eventually(s.preview(s.cache(tweaks, "cache:1", "cache:3"))).Should(And(
 			ContainSubstring("restarts 2 pods in 1 pool"), ContainSubstring("deletes workloads in 1 pool")))
 		s.apply(s.cache(tweaks))
 		Eventually(s.served).Should(ConsistOf("a"))
@@ -103,7 +97,7 @@ var _ = Describe("A set", func() {
 		s := newSite()
 		s.apply(staffed("a", ""), staffed("b", "taints: [{key: store, effect: NoSchedule}]"))
 		Eventually(get[corev1.Node](s, "b")).Should(HaveField("Spec.Taints", ContainElement(HaveField("Key", "store"))))
-		Eventually(s.preview(s.cache(""), "apply")).Should(ContainSubstring(s.expand("does not tolerate the taints of @-b,")))
+		Eventually(s.preview(s.cache(""))).Should(ContainSubstring(s.expand("does not tolerate the taints of @-b,")))
 		s.apply(s.cache(""))
 		Eventually(s.cacheReady).Should(And(blockedBy("Progressing", s.expand("@-b")), Not(blockedBy("Progressing", s.expand("@-a")))))
 		Expect(s.workload("b").Pod().Spec.Tolerations).To(BeEmpty())

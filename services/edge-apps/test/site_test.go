@@ -38,6 +38,12 @@ func newSite() *site {
 	sites++
 	s := &site{name: fmt.Sprintf("s%d", sites), kind: workload.Deployment}
 	Expect(c.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}})).To(Succeed())
+	// Paused apps cost later specs nothing, and pausing is cheaper than deleting. Most of these do not exist.
+	DeferCleanup(func() {
+		for _, app := range []string{"yad till", "yas till", "yas cache"} {
+			_, _ = s.mark(c, "annotations", app+" quintet.dev/paused=true")
+		}
+	})
 	return s
 }
 
@@ -56,17 +62,10 @@ func (s *site) kubectl(command string) string {
 }
 
 // refusal returns what a command that must fail printed.
-func (s *site) refusal(stdin, command string) string {
+func (s *site) refusal(command string) string {
 	GinkgoHelper()
-	output, err := s.try(stdin, command)
+	output, err := s.try("", command)
 	Expect(err).To(HaveOccurred(), output)
-	return output
-}
-
-func (s *site) apply(manifests ...string) string {
-	GinkgoHelper()
-	output, err := s.try(strings.Join(manifests, "\n---\n"), "apply -f -")
-	Expect(err).NotTo(HaveOccurred())
 	return output
 }
 
@@ -191,8 +190,13 @@ func (s *site) events() []string { return s.eventsOn("YurtAppDaemon") }
 
 func (s *site) eventsOn(kind string) []string {
 	GinkgoHelper()
+	return eventsWith(client.MatchingFields{"metadata.namespace": s.name, "involvedObject.kind": kind})
+}
+
+func eventsWith(fields client.MatchingFields) []string {
+	GinkgoHelper()
 	var list corev1.EventList
-	Expect(c.List(ctx, &list, client.InNamespace(s.name), client.MatchingFields{"involvedObject.kind": kind})).To(Succeed())
+	Expect(c.List(ctx, &list, fields)).To(Succeed())
 	var found []string
 	for _, event := range list.Items {
 		found = append(found, event.Reason+": "+event.Message)

@@ -39,6 +39,7 @@ var _ = BeforeSuite(func() {
 	sandbox, err = kit.Start(ctx, kit.Options{Services: []string{serviceName}})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(sandbox.Stop)
+	sandbox.Config.WarningHandlerWithContext = listener{}
 	c, err = sandbox.NewClient(service.AddToScheme)
 	Expect(err).NotTo(HaveOccurred())
 	// This also waits until the API server trusts the webhooks.

@@ -47,7 +47,7 @@ var _ = Describe("Taking over from OpenYurt", func() {
 		daemon.Status.ObservedGeneration = daemon.Generation
 		Expect(c.Status().Update(ctx, daemon)).To(Succeed())
 	}
-	takeOver := func() { s.kubectl("annotate yad till quintet.dev/paused-") }
+	takeOver := func() { s.annotate("yad till quintet.dev/paused-") }
 	drifted := func() *metav1.Condition { return condition.Get(s.till(), "Drifted") }
 	isOurs := HaveField("GetAnnotations()", HaveKey(plan.RenderedAnnotation))
 
@@ -72,7 +72,7 @@ var _ = Describe("Taking over from OpenYurt", func() {
 		Expect(s.replicaSets()).To(Equal(2))
 		Expect(drifted()).To(HaveField("Message", HavePrefix(s.expand("the workloads in @-b differ"))))
 
-		Expect(s.apply(s.daemon("till:1", "till:2"))).To(ContainSubstring("restarts 4 pods in 2 pools"))
+		s.applyWarned(s.daemon("till:1", "till:2"), "restarts 4 pods in 2 pools")
 		s.becomesReady()
 		Expect(s.workloads()).To(HaveEach(And(
 			runsImage("till:2"),
@@ -92,8 +92,10 @@ var _ = Describe("Taking over from OpenYurt", func() {
 		takeOver()
 		Eventually(s.served).Should(ConsistOf("a", "b"))
 		Eventually(s.workloads).Should(HaveEach(isOurs))
+		Eventually(drifted).ShouldNot(BeNil())
 
-		Expect(s.kubectl("annotate yad till quintet.dev/resync=1")).To(ContainSubstring("restarts 2 pods in 1 pool"))
+		Eventually(s.previewMark("annotations", "yad till quintet.dev/resync=1")).Should(ContainSubstring("restarts 2 pods in 1 pool"))
+		s.annotate("yad till quintet.dev/resync=1")
 		Eventually(s.in("a")).Should(HaveField("Pod().Spec.Containers", ConsistOf(HaveField("Env", BeEmpty()))))
 		Eventually(drifted).Should(BeNil())
 	})
@@ -160,7 +162,7 @@ var _ = DescribeTable("Adoption changes no pod template", func(appKind string, k
 	Expect(controllerutil.SetControllerReference(app, before.Object(), c.Scheme())).To(Succeed())
 	Expect(c.Create(ctx, before.Object(), client.FieldOwner("yurt-manager"))).To(Succeed())
 
-	s.kubectl("annotate " + appKind + " " + app.GetName() + " quintet.dev/paused-")
+	s.annotate(shortNames[appKind] + " " + app.GetName() + " quintet.dev/paused-")
 	Eventually(s.workloads).Should(ConsistOf(HaveField("GetAnnotations()", HaveKey(plan.RenderedAnnotation))))
 	Expect(s.workloads()).To(ConsistOf(And(
 		HaveField("GetUID()", before.GetUID()),
