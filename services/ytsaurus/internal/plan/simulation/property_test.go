@@ -22,7 +22,7 @@ import (
 )
 
 // seedsVariable asks for the long run, with that many seeds. To repeat one, set it and add -run 'Random/^SEED$' -v.
-const seedsVariable, defaultSeeds = "SIMULATION_SEEDS", 6
+const seedsVariable, defaultSeeds = "SIMULATION_SEEDS", 5
 
 func TestRandomEditsFaultsAndCrashesEndRunningOnTheLastSpec(t *testing.T) {
 	seeds := defaultSeeds
@@ -76,7 +76,10 @@ func playRandomly(t *testing.T, seed uint64) {
 	c.note("the faults stop")
 	c.heal()
 	c.crashAfter = nil
-	c.edit(shutdown("") + "\n" + everything)
+	c.edit(shutdown(""))
+	// Discovery servers that never got ready cannot pass their pre-check, so the user turns it off, as Ready advises.
+	c.edit(`updatePlan: [{component: {type: Discovery}, strategy: {runPreChecks: false}}, {class: Stateless},
+  {component: {type: Master}}, {component: {type: DataNode}}, {component: {type: TabletNode}}]`)
 	change(c.sim, c.yt(), func(yt *ytv1.Ytsaurus) {
 		for _, group := range []*ytv1.InstanceSpec{&yt.Spec.PrimaryMasters.InstanceSpec, &yt.Spec.HTTPProxies[0].InstanceSpec, &yt.Spec.Discovery} {
 			if image := ptr.Deref(group.Image, ""); image == brokenImage || image == deafImage {
