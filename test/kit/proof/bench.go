@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -28,6 +29,8 @@ type bench struct {
 	seed     uint64
 	env      []string
 	volatile []*regexp.Regexp
+	// scrubbed has, by a line, that line with what is volatile taken out.
+	scrubbed sync.Map
 	// client is an administrator's, and account is the service's way to the API server.
 	client  client.Client
 	account http.RoundTripper

@@ -89,6 +89,9 @@ func (r *Run) await(patience time.Duration, check func(context.Context) error) e
 func (r *Run) reach(want snapshot, ignored ...*regexp.Regexp) error {
 	patience := r.bench.Patience + r.extraPatience
 	lastLook := time.Now().Add(patience - time.Second)
+	want = snapshot{want.cluster.without(ignored), want.outside.without(ignored)}
+	var compared string
+	var mismatch error
 	return r.await(patience, func(ctx context.Context) error {
 		// Comparing is the costly part, so it waits for a pause, or for the last look.
 		if r.quietFor() < poll && time.Now().Before(lastLook) {
@@ -98,8 +101,11 @@ func (r *Run) reach(want snapshot, ignored ...*regexp.Regexp) error {
 		if err != nil {
 			return err
 		}
-		if err := want.cluster.without(ignored).differs(r.clusterState(objects).without(ignored)); err != nil {
-			return err
+		if now := versions(objects); now != compared {
+			compared, mismatch = now, want.cluster.differs(r.clusterState(objects).without(ignored))
+		}
+		if mismatch != nil {
+			return mismatch
 		}
 		if r.quietFor() < afterglow {
 			return errors.New("the state is right, but the service goes on writing")
@@ -108,7 +114,7 @@ func (r *Run) reach(want snapshot, ignored ...*regexp.Regexp) error {
 		if err != nil {
 			return err
 		}
-		return want.outside.without(ignored).differs(outside.without(ignored))
+		return want.outside.differs(outside.without(ignored))
 	})
 }
 

@@ -59,9 +59,24 @@ func flatten(at string, value any, emit func(path string, value any)) {
 
 func title(o object) string { return o.GetKind() + " " + path.Join(o.GetNamespace(), o.GetName()) }
 
+// versions changes whenever one of the objects does.
+func versions(objects []object) string {
+	all := make([]string, len(objects))
+	for i, o := range objects {
+		all[i] = o.GetResourceVersion()
+	}
+	slices.Sort(all)
+	return fmt.Sprint(all)
+}
+
 // scrub makes a line the same in every run.
 func (r *Run) scrub(line string) string {
 	line = r.hide.Replace(line)
+	// Most lines come again in every version of an object, and in every run.
+	if known, ok := r.bench.scrubbed.Load(line); ok {
+		return known.(string)
+	}
+	raw := line
 	for _, pattern := range r.bench.volatile {
 		matches := pattern.FindAllStringSubmatchIndex(line, -1)
 		for _, match := range slices.Backward(matches) {
@@ -71,6 +86,7 @@ func (r *Run) scrub(line string) string {
 			line = line[:match[0]] + "*" + line[match[1]:]
 		}
 	}
+	r.bench.scrubbed.Store(raw, line)
 	return line
 }
 
