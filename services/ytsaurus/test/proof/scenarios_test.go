@@ -89,7 +89,7 @@ func TestScenarios(t *testing.T) {
 			`(?:config|instance|template)-hash=(.+)`, `data\.templateHash=(.+)`,
 			statefulSetsRevision + `(\w+) `, statefulSetsRevision + `\S+ metadata\.name=(.+)`, `controller\.kubernetes\.io/hash=(.+)`,
 		},
-	}, slices.Concat(clusterScenarios(e), remoteScenarios(e), releaseScenarios(e))...)
+	}, slices.Concat(clusterScenarios(e), updateScenarios(e), remoteScenarios(e), releaseScenarios(e))...)
 }
 
 func clusterScenarios(e env) []proof.Scenario {
@@ -107,6 +107,7 @@ func clusterScenarios(e env) []proof.Scenario {
 		},
 		Invariants: []func(context.Context, *proof.Run) error{
 			invariant(e.api, othersWaitForTheMastersJobs, mastersRestartOnlyWithASnapshot, nothingStartsForADeletedCluster()),
+			ytproof.NoBreach(e.sandbox.YTsaurusURL),
 		},
 		History: []string{
 			// Kubernetes remembers each template that a StatefulSet has had.
