@@ -108,7 +108,8 @@ func TestRenderSaysWhatItLacks(t *testing.T) {
 		g := NewWithT(t)
 		result, err := Render([]client.Object{tc.object, elsewhere})
 		g.Expect(result.Warnings, err).To(ContainElement(ContainSubstring(want)))
-		g.Expect(len(result.Objects) > 0).To(Equal(tc.made), want)
+		made := len(result.Objects) > 0
+		g.Expect(made).To(Equal(tc.made), want)
 	}
 }
 

@@ -65,7 +65,8 @@ func (u *updating) expectEnd(blocked string, pods ...string) {
 	Eventually(u.status).WithTimeout(updateTimeout).Should(And(inState(state), HaveField("UpdateStatus.BlockedComponentsSummary", blocked)))
 	now := must(u.pods())
 	for name, uid := range u.before {
-		Expect(now[name] == uid).To(Equal(!slices.Contains(pods, name)), "whether pod %s is the same", name)
+		same := now[name] == uid
+		Expect(same).To(Equal(!slices.Contains(pods, name)), "whether pod %s is the same", name)
 	}
 	Expect(standin.Breaches(ctx, sandbox.YTsaurusURL, u.namespace)).To(BeEmpty())
 }

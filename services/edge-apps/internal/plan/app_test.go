@@ -104,7 +104,8 @@ func TestNullsInATemplateNeverPanic(t *testing.T) {
 		"{template: {spec: {containers: [null, {env: [null, null], ports: [null]}], volumes: [null], tolerations: [null], affinity: {nodeAffinity: null}}}}",
 	} {
 		for _, kind := range workload.Kinds {
-			app := till(t, tillYAML[strings.Index(tillYAML, "deploymentTemplate"):], kind.Field+": {metadata: null, spec: "+spec+"}}}}")
+			_, rest, _ := strings.Cut(tillYAML, "deploymentTemplate")
+			app := till(t, "deploymentTemplate"+rest, kind.Field+": {metadata: null, spec: "+spec+"}}}}")
 			NewWithT(t).Expect(planOne(app, store("a", "cold")).Steps).To(ConsistOf(HaveField("Action", Create)), spec)
 		}
 	}

@@ -50,7 +50,7 @@ func TestOtherAnnotationsStageNothing(t *testing.T) {
 	p, errs := Parse(map[string]string{"quintet.dev/resync": "1", RollbackAnnotation: "till-1"})
 	g.Expect(errs).To(BeEmpty())
 	g.Expect(p.Staged).To(BeFalse())
-	g.Expect(p.CheckRollback([]string{"till-2", "till-1"})).To(BeNil())
+	g.Expect(p.CheckRollback([]string{"till-2", "till-1"})).To(Succeed())
 	g.Expect(p.CheckRollback([]string{"till-3", "till-2"})).To(MatchError(ContainSubstring("choose from till-3, till-2")))
 	g.Expect(p.CheckRollback(nil)).To(MatchError(ContainSubstring("no revision yet")))
 }

@@ -42,7 +42,7 @@ func edited(t *testing.T, kind *workload.Kind, edits ...string) workload.Templat
 		text = strings.Replace(text, edits[i], edits[i+1], 1)
 	}
 	w, err := workload.Parse(decoded[v1beta1.WorkloadTemplate](t, "{"+kind.Field+": "+text+"}"), nil)
-	g.Expect(err).To(BeNil())
+	g.Expect(err).NotTo(HaveOccurred())
 	return w
 }
 

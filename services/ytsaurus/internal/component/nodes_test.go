@@ -99,6 +99,6 @@ func TestExecNodeLeavesItsSpecAlone(t *testing.T) {
 }
 
 func TestBadInitContainerIsNamed(t *testing.T) {
-	_, err := titled(t, `execNodes: [{initContainers: ["name: a", "nmae: b"]}]`, "ExecNode").Workload()
+	_, err := titled(t, `execNodes: [{initContainers: ["name: a", "title: b"]}]`, "ExecNode").Workload()
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("spec.execNodes[0].initContainers[1]")))
 }

@@ -173,7 +173,7 @@ func (p *planner) upkeep() verdict {
 	}
 	_, unfinished := p.awaited(titles...)
 	// A patch may be the cure for a component that is sick, so only the first waits for all.
-	able := p.verdicts[client.Title()].works() && !(unfinished && p.initializing())
+	able := p.verdicts[client.Title()].works() && (!unfinished || !p.initializing())
 
 	var patching, checking Step
 	if p.proxiesDown() && !p.offline() {

@@ -75,7 +75,8 @@ func TestJobsRunTheImageOfTheMasters(t *testing.T) {
 
 func TestOnlyAMastersSidecarMayBeSick(t *testing.T) {
 	const sidecar = `sidecars: ["{name: helper, image: h}"]`
-	w := runningWith(t, compute[:strings.Index(compute, "query")]+"primaryMasters: {"+sidecar+"}\n"+
+	noTrackers, _, _ := strings.Cut(compute, "query")
+	w := runningWith(t, noTrackers+"primaryMasters: {"+sidecar+"}\n"+
 		"execNodes: [{instanceCount: 1, locations: [{locationType: ChunkCache, path: /d/a}, {locationType: Slots, path: /d/b}], "+mounts+", "+sidecar+"}]")
 	w.sick["helper"] = true
 	w.settle()

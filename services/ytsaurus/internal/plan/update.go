@@ -50,8 +50,6 @@ func (p *planner) newRun() *run {
 	return r
 }
 
-func (r *run) status() *ytv1.UpdateStatus { return &r.Update }
-
 func (r *run) includes(s *server) bool {
 	return slices.ContainsFunc(r.Update.UpdatingComponents, func(c ytv1.Component) bool {
 		return r.groupOf(c).Title() == s.Title()

@@ -151,7 +151,8 @@ func TestMaintenance(t *testing.T) {
 		w := newWorld(t, group, ``).settled()
 		for _, shutdown := range []string{"Everything", "Compute", "ExceptMasters", "Tablets", "None"} {
 			w.edit(`clusterMaintenance: {shutdown: ` + shutdown + `}`).settled()
-			w.Expect(*w.set().Spec.Replicas == 0).To(Equal(slices.Contains(append(stops, "Everything", "ExceptMasters"), shutdown)), "%T under %s", group, shutdown)
+			stopped := *w.set().Spec.Replicas == 0
+			w.Expect(stopped).To(Equal(slices.Contains(append(stops, "Everything", "ExceptMasters"), shutdown)), "%T under %s", group, shutdown)
 		}
 		w.Expect(w.rolls).To(BeZero())
 	}

@@ -91,7 +91,8 @@ func TestWhatABulkStopWaitsFor(t *testing.T) {
 			moves := Remove([]Group{group(c, httpProxy, "o"), nodes, group(c, layout.Discovery, "o")}, tc.cold)
 			for i, want := range map[int]string{0: tc.proxy, 2: tc.other} {
 				NewWithT(t).Expect(moves[i].Wait).To(Equal(want))
-				NewWithT(t).Expect(moves[i].Replicas == 0).To(Equal(want == stops))
+				stopped := moves[i].Replicas == 0
+				NewWithT(t).Expect(stopped).To(Equal(want == stops))
 			}
 		})
 	}

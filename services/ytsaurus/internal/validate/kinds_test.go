@@ -56,7 +56,7 @@ func TestTwins(t *testing.T) {
 	for _, other := range []client.Object{
 		first, nodes(`{metadata: {name: second}, spec: {name: gpu}}`), nodes(`{metadata: {name: second, namespace: other}}`), &ytv1.RemoteDataNodes{}, &ytv1.Chyt{},
 	} {
-		g.Expect(Twin(other, first)).To(BeNil())
+		g.Expect(Twin(other, first)).To(Succeed())
 	}
 	g.Expect(Twin(&ytv1.OffshoreDataGateways{}, decode[ytv1.OffshoreDataGateways](t, `metadata: {name: a}`))).To(MatchError(ContainSubstring("use another namespace")))
 }

@@ -212,5 +212,5 @@ func groupsOf(now Objects, running map[string][]pod, before map[string]group) ma
 }
 
 func writtenByHand(entry metav1.ManagedFieldsEntry) bool {
-	return !strings.Contains(entry.Manager, "ytsaurus") && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:spec"`))
+	return !strings.Contains(entry.Manager, "ytsaurus") && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`))
 }

@@ -183,7 +183,8 @@ func TestACellWaitsForAPlanThatAllowsEveryCell(t *testing.T) {
 }
 
 func TestACellThatIsRaisedMidwayHasItsOwnPasses(t *testing.T) {
-	second := strings.Replace(emptyCell[strings.Index(emptyCell, "{cellTag"):], "cellTag: 2", "cellTag: 3", 1)
+	_, rest, _ := strings.Cut(emptyCell, "{cellTag: 2")
+	second := "{cellTag: 3" + rest
 	s := mastersAlone(t, strings.TrimSuffix(emptyCell, "]")+", "+second, onlyMasters)
 	const both, first = `secondaryMasters: [{cellTag: 2, instanceCount: 1}, {cellTag: 3, instanceCount: 1}]`, `secondaryMasters: [{cellTag: 2, instanceCount: 1}, {cellTag: 3}]`
 	s.edit(first)

@@ -92,7 +92,7 @@ func (s *sim) plan(from store, yt *ytv1.Ytsaurus) (plan.Plan, error) {
 	if !maps.Equal(from, s.objects) {
 		return s.planAfresh(from, yt)
 	}
-	inputs := fmt.Sprint(s.history.Sum(nil), s.now.Unix(), s.overrides, component.Hash(s.operator.outcomes))
+	inputs := fmt.Sprint(string(s.history.Sum(nil)), " ", s.now.Unix(), s.overrides, component.Hash(s.operator.outcomes))
 	for _, name := range slices.Sorted(maps.Keys(s.operator.outcomes)) {
 		inputs += fmt.Sprint(s.operator.outcomes[name].Err)
 	}
