@@ -19,6 +19,7 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/plan"
 	"quintet.dev/services/ytsaurus/internal/remote"
+	"quintet.dev/services/ytsaurus/internal/strategy"
 	"quintet.dev/services/ytsaurus/service"
 	"quintet.dev/test/kit/proof"
 )
@@ -80,13 +81,15 @@ func planOf[T client.Object](beside ...client.Object) func(T) (any, []string, er
 	}
 }
 
-// planCluster adds what no object shows: the calls over HTTP, and how many pods are awaited.
+// planCluster adds what no object shows: the calls over HTTP, how many pods are awaited, and which
+// groups an update would take, and how.
 func planCluster(yt *ytv1.Ytsaurus) (any, []string, error) {
 	objects, warnings, err := planOf[*ytv1.Ytsaurus]()(yt)
 	if err != nil {
 		return nil, nil, err
 	}
 	all := []any{objects}
+	var groups []layout.Group
 	for _, part := range component.All(layout.Cluster{Ytsaurus: yt, Domain: layout.DefaultDomain}) {
 		for _, task := range slices.Concat(part.Before, part.Then) {
 			if setup, ok := task.(component.Setup); ok {
@@ -95,8 +98,12 @@ func planCluster(yt *ytv1.Ytsaurus) (any, []string, error) {
 		}
 		if part.Server != nil {
 			_, awaited := plan.PodsReady(part, nil)
-			all = append(all, awaited)
+			all, groups = append(all, awaited), append(groups, part.Group)
 		}
+	}
+	admitted, _ := strategy.Admit(groups)
+	for _, g := range admitted {
+		all = append(all, g.Title(), strategy.For(g))
 	}
 	return all, warnings, nil
 }
@@ -165,7 +172,9 @@ func TestFieldsOfYtsaurus(t *testing.T) {
 	for _, name := range []string{"rpcProxies", "tcpProxies", "kafkaProxies"} {
 		within["spec."+name+".nativeTransport.tlsRequired"] = []string{withParts(name, "[{nativeTransport: {tlsSecret: {name: server}, tlsInsecure: true}}]")}
 	}
-	within["spec.updatePlan"] = []string{withParts("updatePlan", "[{component: {type: Master}}]")}
+	within["spec.updatePlan"] = []string{
+		withParts("updatePlan", "[{component: {type: Master}}]"), withParts("updatePlan", "[{class: Everything, concurrency: 0}]"),
+	}
 	within["spec.ui"] = []string{withParts("ui", "{image: ui, instanceCount: 1}")}
 	within["spec.strawberry"] = []string{withParts("strawberry", "{image: strawberry}", "schedulers", "{}", "controllerAgents", "{}")}
 	within["spec.bootstrap"] = []string{withParts("tabletNodes", "[{}]")}
