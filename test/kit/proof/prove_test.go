@@ -135,7 +135,7 @@ func TestEachCheckFindsItsBug(t *testing.T) {
 		spaced = prove(ctx, sound, []Scenario{scenario}, crashes, t.Logf)
 		spacedFaulty = prove(ctx, faulty, []Scenario{scenario}, crashes, t.Logf)
 		scenario.Steps[0] = scenario.Steps[0].Given()
-		given = prove(ctx, faulty, []Scenario{scenario}, crashes, t.Logf)
+		given = prove(ctx, sound, []Scenario{scenario}, crashes, t.Logf)
 		return nil
 	})
 	for i, bug := range bugs {
@@ -163,7 +163,8 @@ func TestEachCheckFindsItsBug(t *testing.T) {
 	t.Run("a given step has no fault point", func(t *testing.T) {
 		g := NewWithT(t)
 		g.Expect(given.failures).To(BeEmpty())
-		g.Expect(given.points).To(And(BeNumerically(">", 0), BeNumerically("<", spaced.points)))
+		// The first step has a child and at least four writes: finalizer, thing, ConfigMap and status.
+		g.Expect(given.points).To(And(BeNumerically(">", 0), BeNumerically("<", spaced.points-3)))
 	})
 	for i, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
