@@ -8,12 +8,10 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"time"
 
 	"quintet.dev/test/kit/internal/process"
-	"quintet.dev/test/kit/programs"
 )
 
 // startTimeout is generous, since it only matters on a machine that is very busy.
@@ -23,10 +21,6 @@ const startTimeout = 3 * time.Minute
 // The server sees none of the user's environment, so none of their credentials.
 func (s *Sandbox) run(ctx context.Context, spec process.Spec, ready func(context.Context) error) error {
 	spec.Env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + s.state("home")}, spec.Env...)
-	// A service runs as it is shipped.
-	if !s.processes.Detach && !slices.Contains(programs.Services, spec.Name) {
-		spec.Env = append(spec.Env, process.RareCollection)
-	}
 	if spec.Dir == "" {
 		spec.Dir = s.state("home")
 	}

@@ -123,7 +123,7 @@ func (r *Run) startLocked(args []string) error {
 	if err := os.WriteFile(kubeconfig, []byte(content), 0o600); err != nil {
 		return err
 	}
-	spec := process.Spec{Name: r.processName(r.started), Path: b.Program, Dir: r.processes.Dir, Env: []string{"HOME=" + r.processes.Dir, process.RareCollection}}
+	spec := process.Spec{Name: r.processName(r.started), Path: b.Program, Dir: r.processes.Dir, Env: []string{"HOME=" + r.processes.Dir}}
 	for _, arg := range slices.Concat([]string{
 		"--kubeconfig=" + kubeconfig, "--watch-filter=" + r.shard, "--service-namespace=" + kit.Namespace,
 		"--webhook-port=0", "--metrics-bind-address=0", "--health-probe-bind-address=0",

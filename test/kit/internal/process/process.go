@@ -25,9 +25,6 @@ const (
 	tailLines = 20
 )
 
-// RareCollection makes a Go program spend memory to save CPU, of which tests are short.
-const RareCollection = "GOGC=400"
-
 // Spec is a server to run.
 type Spec struct {
 	Name string
