@@ -17,7 +17,7 @@ func isolations(b *bench) []point {
 		{name: "writes-fail", try: func(r *Run) error { return besideABadOne(r, (*call).matters, false) }},
 		{name: "writes-hang", try: func(r *Run) error { return besideABadOne(r, (*call).matters, true) }},
 	}
-	if len(b.Systems) > 0 {
+	if slices.ContainsFunc(b.calls, func(c recordedCall) bool { return c.outside && c.step <= b.first }) {
 		outside := func(c *call) bool { return c.system != kubernetes }
 		points = append(points, point{name: "outside-hangs", try: func(r *Run) error { return besideABadOne(r, outside, true) }})
 	}
