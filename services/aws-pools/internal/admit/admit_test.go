@@ -29,6 +29,10 @@ func TestRefusalsNameTheFieldAndSpareOldObjects(t *testing.T) {
 		`subnets: [{id: a, filters: [{name: b}]}]`:                                  "spec.subnets[0].id",
 		`refreshPreferences: {maxHealthyPercentage: 150}`:                           "maxHealthyPercentage",
 		`refreshPreferences: {maxHealthyPercentage: 150, minHealthyPercentage: 49}`: "maxHealthyPercentage",
+		`lifecycleHooks: [{name: a}, {name: a}]`:                                    "spec.lifecycleHooks[1].name",
+		`lifecycleHooks: [{name: "a b"}]`:                                           "spec.lifecycleHooks[0].name",
+		`ignition: {proxy: {httpProxy: a}}`:                                         "spec.ignition.proxy",
+		`ignition: {version: "3.0", tls: {certificateAuthorities: [a]}}`:            "spec.ignition.tls",
 		`lifecycleHooks: [{name: a, roleARN: r}]`:                                   "spec.lifecycleHooks[0]",
 		`lifecycleHooks: [{name: a, heartbeatTimeout: 29s}]`:                        "heartbeatTimeout",
 		`{mixedInstancesPolicy: {}, ` + template + `{spotMarketOptions: {}}}`:       "spotMarketOptions",
@@ -64,8 +68,7 @@ func TestWarnings(t *testing.T) {
 		`awsLaunchTemplate: {ami: {eksLookupType: AmazonLinux2023}}`:          "changing image replaces 40 instances",
 		`{additionalTags: {a: b}, refreshPreferences: {disable: true}}`:       "leaves 40 instances on the old template",
 		`awsLaunchTemplate: {name: mine}`:                                     "spec.awsLaunchTemplate.name has no effect",
-		`lifecycleHooks: [{name: a}]`:                                         "spec.lifecycleHooks",
-		`ignition: {storageType: ClusterObjectStore}`:                         "spec.ignition.storageType",
+		`lifecycleHooks: [{name: a, heartbeatTimeout: 121m}]`:                 "spec.lifecycleHooks[0].heartbeatTimeout",
 		`ignition: {storageType: UnencryptedUserData, proxy: {httpProxy: a}}`: "spec.ignition.proxy",
 	} {
 		NewWithT(t).Expect(Update(pool(t, `{}`), pool(t, spec))).To(ConsistOf(ContainSubstring(want)), spec)

@@ -41,14 +41,51 @@ func validate(spec infrav1.AWSMachinePoolSpec) field.ErrorList {
 		c.refuse(p.MinHealthyPercentage == nil || *p.MaxHealthyPercentage-100 > *p.MinHealthyPercentage,
 			path.Child("refreshPreferences", "maxHealthyPercentage"), *p.MaxHealthyPercentage, "needs a minHealthyPercentage at most 100 below it")
 	}
-	for i, hook := range spec.LifecycleHooks {
-		at := path.Child("lifecycleHooks").Index(i)
+	c.ignition(path.Child("ignition"), spec.Ignition)
+	return append(c.faults, Hooks(path.Child("lifecycleHooks"), spec.LifecycleHooks)...)
+}
+
+// Tags checks a field of additional tags.
+func Tags(path *field.Path, tags infrav1.Tags) field.ErrorList {
+	var c checker
+	c.tags(path, tags)
+	return c.faults
+}
+
+// Template checks a launch template.
+func Template(path *field.Path, lt infrav1.AWSLaunchTemplate) field.ErrorList {
+	var c checker
+	c.template(path, lt)
+	return c.faults
+}
+
+var hookName = regexp.MustCompile(`^[A-Za-z0-9_/-]{1,255}$`)
+
+// Hooks checks a field of lifecycle hooks.
+func Hooks(path *field.Path, hooks []infrav1.LifecycleHook) field.ErrorList {
+	var c checker
+	c.refuse(len(hooks) > 50, path, len(hooks), "AWS allows at most 50 hooks")
+	for i, hook := range hooks {
+		at := path.Index(i)
+		c.refuse(!hookName.MatchString(hook.Name), at.Child("name"), hook.Name, "must be 1 to 255 letters, digits and _/-")
+		c.refuse(slices.ContainsFunc(hooks[:i], func(h infrav1.LifecycleHook) bool { return h.Name == hook.Name }),
+			at.Child("name"), hook.Name, "an earlier hook has this name; give each its own")
 		c.refuse((hook.NotificationTargetARN == "") != (hook.RoleARN == ""), at, hook.Name, "set both notificationTargetARN and roleARN, or neither")
+		c.refuse(utf8.RuneCountInString(hook.NotificationMetadata) > 4000, at.Child("notificationMetadata"), field.OmitValueType{}, "must be at most 4000 characters")
 		timeout, err := hook.HeartbeatTimeout.Parse()
 		c.refuse(hook.HeartbeatTimeout != "" && (err != nil || timeout < 30*time.Second || timeout > 48*time.Hour),
 			at.Child("heartbeatTimeout"), hook.HeartbeatTimeout, "must be from 30s to 48h")
 	}
 	return c.faults
+}
+
+func (c *checker) ignition(path *field.Path, spec *infrav1.Ignition) {
+	if spec == nil || spec.StorageType == infrav1.IgnitionStorageUnencryptedUserData || plan.FetchOptionsFit(spec.Version) {
+		return
+	}
+	const cure = "needs spec.ignition.version 3.1 or later"
+	c.refuse(spec.Proxy != nil, path.Child("proxy"), field.OmitValueType{}, cure)
+	c.refuse(spec.TLS != nil, path.Child("tls"), field.OmitValueType{}, cure)
 }
 
 func (c *checker) duration(path *field.Path, text infrav1.Duration) {

@@ -53,6 +53,9 @@ func fromGroup(g astypes.AutoScalingGroup) *resource.Group {
 	}
 	for _, tag := range g.Tags {
 		group.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+		if aws.ToBool(tag.PropagateAtLaunch) {
+			group.Propagated = append(group.Propagated, aws.ToString(tag.Key))
+		}
 	}
 	for _, process := range g.SuspendedProcesses {
 		group.Suspended = append(group.Suspended, aws.ToString(process.ProcessName))
@@ -91,7 +94,7 @@ func launchFrom(templateID string, mixed *resource.MixedPolicy) (*astypes.Launch
 // CreateGroup makes a group. Its name makes a repeat harmless.
 func (s *Session) CreateGroup(ctx context.Context, name, templateID string, g resource.GroupSettings, tags map[string]string) error {
 	in := &autoscaling.CreateAutoScalingGroupInput{
-		AutoScalingGroupName: &name, Tags: groupTags(name, tags), VPCZoneIdentifier: aws.String(strings.Join(g.Subnets, ",")),
+		AutoScalingGroupName: &name, Tags: groupTags(name, tags, false), VPCZoneIdentifier: aws.String(strings.Join(g.Subnets, ",")),
 		MinSize: &g.MinSize, MaxSize: &g.MaxSize, DesiredCapacity: g.Desired,
 		DefaultCooldown: &g.CooldownSeconds, DefaultInstanceWarmup: &g.WarmupSeconds, CapacityRebalance: &g.CapacityRebalance,
 	}
@@ -123,10 +126,19 @@ func (s *Session) SetProcesses(ctx context.Context, name string, suspend, resume
 	return err
 }
 
-// TagGroup changes a group's tags.
-func (s *Session) TagGroup(ctx context.Context, name string, change resource.TagChange) (err error) {
+// TagGroup changes the tags of a group whose instances get theirs from the template.
+func (s *Session) TagGroup(ctx context.Context, name string, change resource.TagChange) error {
+	return s.tagGroup(ctx, name, change, false)
+}
+
+// TagGroupAndInstances changes a group's tags, and has it pass them on to the instances that it launches.
+func (s *Session) TagGroupAndInstances(ctx context.Context, name string, change resource.TagChange) error {
+	return s.tagGroup(ctx, name, change, true)
+}
+
+func (s *Session) tagGroup(ctx context.Context, name string, change resource.TagChange, propagate bool) (err error) {
 	if len(change.Set) > 0 {
-		_, err = call(ctx, s.scaling.CreateOrUpdateTags, &autoscaling.CreateOrUpdateTagsInput{Tags: groupTags(name, change.Set)})
+		_, err = call(ctx, s.scaling.CreateOrUpdateTags, &autoscaling.CreateOrUpdateTagsInput{Tags: groupTags(name, change.Set, propagate)})
 	}
 	if err == nil && len(change.Remove) > 0 {
 		in := &autoscaling.DeleteTagsInput{}
@@ -142,12 +154,11 @@ func groupTag(name, key string) astypes.Tag {
 	return astypes.Tag{ResourceId: &name, ResourceType: aws.String("auto-scaling-group"), Key: &key}
 }
 
-func groupTags(name string, tags map[string]string) []astypes.Tag {
+func groupTags(name string, tags map[string]string, propagate bool) []astypes.Tag {
 	var out []astypes.Tag
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		tag := groupTag(name, key)
-		// Instances get their tags from the template.
-		tag.Value, tag.PropagateAtLaunch = aws.String(tags[key]), aws.Bool(false)
+		tag.Value, tag.PropagateAtLaunch = aws.String(tags[key]), &propagate
 		out = append(out, tag)
 	}
 	return out

@@ -17,18 +17,32 @@ import (
 	"quintet.dev/shared/render"
 )
 
-// Inputs returns what the objects say of a pool, and a warning for each link that they lack.
-func Inputs(pool *infrav1.AWSMachinePool, all []client.Object) (in plan.Inputs, warnings []string) {
+// Inputs is [Links] for an AWSMachinePool.
+func Inputs(pool *infrav1.AWSMachinePool, all []client.Object) (plan.Inputs, []string) {
+	linked, warnings := Links("AWSMachinePool", pool, all)
+	return plan.Inputs{Pool: pool, MachinePool: linked.MachinePool, Parent: linked.Parent, Bootstrap: linked.Bootstrap}, warnings
+}
+
+// Linked is what files say of a pool's surroundings.
+type Linked struct {
+	// MachinePool is nil if none names the pool.
+	MachinePool *clusterv1.MachinePool
+	Parent      plan.Parent
+	Bootstrap   plan.Bootstrap
+}
+
+// Links returns what the objects say of a pool of that kind, and a warning for each link that they lack.
+func Links(kind string, pool client.Object, all []client.Object) (in Linked, warnings []string) {
 	var objects []client.Object
 	for _, object := range all {
-		if object.GetNamespace() == pool.Namespace {
+		if object.GetNamespace() == pool.GetNamespace() {
 			objects = append(objects, Upgrade(object))
 		}
 	}
-	in = plan.Inputs{Pool: pool, Parent: plan.Parent{Kind: capa.KindAWSCluster, Cluster: "<the Cluster's name>"}}
+	in = Linked{Parent: plan.Parent{Kind: capa.KindAWSCluster, Cluster: "<the Cluster's name>"}}
 	in.Parent.Spec.Region = "<the cluster's region>"
 	for _, machinePool := range render.OfType[*clusterv1.MachinePool](objects) {
-		if ref := machinePool.Spec.Template.Spec.InfrastructureRef; ref.Kind == "AWSMachinePool" && ref.Name == pool.Name {
+		if ref := machinePool.Spec.Template.Spec.InfrastructureRef; ref.Kind == kind && ref.Name == pool.GetName() {
 			in.MachinePool = machinePool
 		}
 	}

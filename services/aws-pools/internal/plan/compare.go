@@ -74,7 +74,8 @@ func Replacing(have, want resource.TemplateData) []string {
 // must too: a record of another version counts as none, so an upgrade rolls nothing.
 const hashVersion = "v1-"
 
-func rollHash(data resource.TemplateData, roll string) string {
+// RollHash sums up what replaces instances: all of a template but its user data, and roll.
+func RollHash(data resource.TemplateData, roll string) string {
 	data = canonical(data)
 	data.UserDataHash = ""
 	return hashVersion + hashJSON(struct {
@@ -124,26 +125,6 @@ func sameMix(have, want *resource.MixedPolicy) bool {
 	// The order of the types is their priority.
 	return slices.Equal(have.InstanceTypes, want.InstanceTypes) &&
 		(want.Distribution == nil || have.Distribution != nil && *have.Distribution == *want.Distribution)
-}
-
-// tagChange removes only keys that were once asked for: others may tag our resources too.
-func tagChange(have, want, lastApplied map[string]string) resource.TagChange {
-	var change resource.TagChange
-	for key, value := range want {
-		if got, ok := have[key]; !ok || got != value {
-			if change.Set == nil {
-				change.Set = map[string]string{}
-			}
-			change.Set[key] = value
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(lastApplied)) {
-		_, present := have[key]
-		if _, wanted := want[key]; present && !wanted {
-			change.Remove = append(change.Remove, key)
-		}
-	}
-	return change
 }
 
 // processChanges leaves alone the processes that the spec has no switch for.

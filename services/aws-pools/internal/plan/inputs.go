@@ -4,10 +4,8 @@
 package plan
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -88,21 +86,3 @@ func OwnedTag(cluster string) string { return tagPrefix + "cluster/" + cluster }
 
 // Owned reports whether a resource with these tags is the cluster's.
 func Owned(tags map[string]string, cluster string) bool { return tags[OwnedTag(cluster)] == owned }
-
-// extraTags returns the tags that users asked for.
-func (in Inputs) extraTags() map[string]string {
-	extra := map[string]string{}
-	maps.Copy(extra, in.Parent.Spec.AdditionalTags)
-	maps.Copy(extra, in.Pool.Spec.AdditionalTags)
-	return extra
-}
-
-// tags returns the tags that every resource of the pool gets.
-func (in Inputs) tags() map[string]string {
-	tags := in.extraTags()
-	tags["Name"] = cmp.Or(tags["Name"], in.Pool.Name)
-	tags["kubernetes.io/cluster/"+in.Parent.TagName()] = owned
-	tags[OwnedTag(in.Parent.TagName())] = owned
-	tags[tagPrefix+"role"] = "node"
-	return tags
-}

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -115,16 +113,7 @@ func Next(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) Step {
 		return Step{Problem: want.GroupProblem, Conditions: []metav1.Condition{condition.AsProblem(want.GroupProblem).Condition(ASGReady)}}
 	}
 
-	// A new key is recorded before it is set, and an old one forgotten after it is
-	// removed, so that no tag of ours is ever out of the record.
-	lastApplied := lastAppliedTags(pool)
-	both := maps.Clone(lastApplied)
-	maps.Copy(both, want.ExtraTags)
-	if len(both) > len(lastApplied) {
-		step.Before[LastAppliedTagsAnnotation] = mustJSON(both)
-	}
-	step.After[LastAppliedTagsAnnotation] = mustJSON(want.ExtraTags)
-
+	lastApplied := RecordTags(pool.Annotations, want.ExtraTags, step.Before, step.After)
 	owed := rollOwed(pool, want, seen)
 	step.planTemplate(want, seen.Template, lastApplied, owed)
 	step.planGroup(want, seen, lastApplied)
@@ -133,17 +122,8 @@ func Next(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) Step {
 	return step
 }
 
-func lastAppliedTags(pool *infrav1.AWSMachinePool) map[string]string {
-	var tags map[string]string
-	// A damaged record lists nothing, so nothing is removed.
-	if json.Unmarshal([]byte(pool.Annotations[LastAppliedTagsAnnotation]), &tags) != nil || tags == nil {
-		return map[string]string{}
-	}
-	return tags
-}
-
 func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied map[string]string, owed bool) {
-	s.Description = description(want.RollHash)
+	s.Description = Description(want.RollHash)
 	if have == nil {
 		s.CreateTemplate = true
 		s.add(condition.False(LaunchTemplateReady, "LaunchTemplateNotFound", "launch template %s is being made", want.Name))
@@ -151,29 +131,15 @@ func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied ma
 	}
 
 	latest := have.Latest()
-	if !reworded(have, s.Description) {
-		s.NewVersion = Replacing(latest.Data, want.Template)
-	}
-	if latest.Data.UserDataHash != want.Template.UserDataHash {
-		s.NewVersion = append(s.NewVersion, "user data")
-	}
-	// What AWS itself adds to a version of ours must not cause another.
-	if !ours(latest) {
-		s.NewVersion = append(s.NewVersion, latest.OtherSettings...)
-	}
+	s.NewVersion = VersionCauses(have, want.Template, s.Description)
 	// The version's time tells a later pass whether the refresh was already started.
 	if owed && len(s.NewVersion) == 0 && latest.Description != s.Description {
 		s.NewVersion = []string{"a roll is owed"}
 	}
-	s.TemplateTags = tagChange(have.Tags, want.Tags, lastApplied)
+	s.TemplateTags = TagChange(have.Tags, want.Tags, lastApplied)
 
 	if len(s.NewVersion) > 0 {
-		// With the latest number in it, a retry repeats the token but A, B, A does not.
-		s.Token = hashJSON(struct {
-			ID, Description string
-			Latest          int64
-			Data            resource.TemplateData
-		}{have.ID, s.Description, latest.Number, want.Template})
+		s.Token = VersionToken(have, s.Description, want.Template)
 	} else {
 		s.Prune = prunable(have, want.RollHash, owed)
 	}
@@ -185,29 +151,14 @@ func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied ma
 	s.add(condition.True(LaunchTemplateReady, "UpToDate", ""))
 }
 
-// reworded reports whether the wanted content was written twice and read back the same.
-// Any difference left is then AWS's own wording, which a third version would not cure.
-func reworded(template *resource.Template, description string) bool {
-	if len(template.Versions) < 2 {
-		return false
-	}
-	previous, latest := template.Versions[len(template.Versions)-2], template.Latest()
-	return previous.Description == description && latest.Description == description && len(Replacing(previous.Data, latest.Data)) == 0
-}
-
 // prunable keeps the default version, the newest two, and the two that date an owed roll.
 // Without the earlier of those, a return to old content would seem to date from its first use.
 func prunable(template *resource.Template, hash string, owed bool) []int64 {
-	const mostPerCall = 200
-	from, to := lastMove(template, hash)
-	var numbers []int64
-	for _, v := range template.Versions[:max(len(template.Versions)-2, 0)] {
-		needed := owed && (v.Number == from.Number || v.Number == to.Number)
-		if v.Number != template.DefaultVersion && !needed && len(numbers) < mostPerCall {
-			numbers = append(numbers, v.Number)
-		}
+	if !owed {
+		return Prunable(template)
 	}
-	return numbers
+	from, to := lastMove(template, hash)
+	return Prunable(template, from.Number, to.Number)
 }
 
 func (s *Step) planGroup(want Wanted, seen Seen, lastApplied map[string]string) {
@@ -219,7 +170,7 @@ func (s *Step) planGroup(want Wanted, seen Seen, lastApplied map[string]string) 
 	}
 
 	s.Suspend, s.Resume = processChanges(have.Suspended, want.Suspended)
-	s.GroupTags = tagChange(have.Tags, want.Tags, lastApplied)
+	s.GroupTags = TagChange(have.Tags, want.Tags, lastApplied)
 	if want.GroupProblem != nil {
 		s.add(condition.AsProblem(want.GroupProblem).Condition(ASGReady))
 		return

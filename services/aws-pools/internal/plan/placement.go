@@ -10,7 +10,7 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// subnets returns the IDs of the pool's subnets, by the first rule that applies.
+// subnets returns the IDs of the group's subnets.
 func subnets(in Inputs, found resource.Found) ([]string, error) {
 	spec := in.Pool.Spec
 	var ids []string
@@ -30,24 +30,39 @@ func subnets(in Inputs, found resource.Found) ([]string, error) {
 			return nil, condition.Invalid("NoSubnets", "no subnet matches all the filters of spec.subnets together; loosen them, or give IDs")
 		}
 	}
-	switch domains := in.MachinePool.Spec.FailureDomains; {
-	case len(ids) > 0:
-		return set(ids), nil
-	case len(spec.AvailabilityZones) > 0:
-		return subnetsInZones(in, "spec.availabilityZones", spec.AvailabilityZones)
-	case len(domains) > 0:
-		return subnetsInZones(in, "the MachinePool's spec.failureDomains", domains)
+	return Subnets(Placement{
+		IDs: ids, Zones: spec.AvailabilityZones, Type: spec.AvailabilityZoneSubnetType, FailureDomains: in.MachinePool.Spec.FailureDomains, Parent: in.Parent,
+	})
+}
+
+// Placement is what decides a pool's subnets.
+type Placement struct {
+	IDs, Zones     []string
+	Type           infrav1.SubnetType
+	FailureDomains []string
+	Parent         Parent
+}
+
+// Subnets returns the IDs of a pool's subnets, by the first rule that applies.
+func Subnets(in Placement) ([]string, error) {
+	switch {
+	case len(in.IDs) > 0:
+		return set(in.IDs), nil
+	case len(in.Zones) > 0:
+		return subnetsInZones(in, "spec.availabilityZones", in.Zones)
+	case len(in.FailureDomains) > 0:
+		return subnetsInZones(in, "the MachinePool's spec.failureDomains", in.FailureDomains)
 	}
 
-	ids = parentSubnets(in.Parent, infrav1.SubnetTypePrivate, func(capa.Subnet) bool { return true })
+	ids := parentSubnets(in.Parent, infrav1.SubnetTypePrivate, func(capa.Subnet) bool { return true })
 	if len(ids) == 0 {
-		return nil, condition.Invalid("NoSubnets", "%s has no private subnet; set spec.subnets or spec.availabilityZones", in.Parent)
+		return nil, condition.Invalid("NoSubnets", "%s has no private subnet; name the pool's subnets, or set spec.availabilityZones", in.Parent)
 	}
 	return set(ids), nil
 }
 
-func subnetsInZones(in Inputs, field string, zones []string) ([]string, error) {
-	kind := cmp.Or(in.Pool.Spec.AvailabilityZoneSubnetType, infrav1.SubnetTypeAll)
+func subnetsInZones(in Placement, field string, zones []string) ([]string, error) {
+	kind := cmp.Or(in.Type, infrav1.SubnetTypeAll)
 	var ids []string
 	for _, zone := range zones {
 		inZone := parentSubnets(in.Parent, kind, func(s capa.Subnet) bool { return s.AvailabilityZone == zone })
@@ -83,7 +98,7 @@ func SecurityGroupRoles(parent Parent) []string {
 	return []string{"node", "lb"}
 }
 
-func securityGroups(in Inputs, found resource.Found) ([]string, error) {
+func securityGroups(in TemplateInputs, found resource.Found) ([]string, error) {
 	var ids []string
 	for _, role := range SecurityGroupRoles(in.Parent) {
 		id := in.Parent.Status.NetworkStatus.SecurityGroups[role].ID
@@ -93,7 +108,7 @@ func securityGroups(in Inputs, found resource.Found) ([]string, error) {
 		ids = append(ids, id)
 	}
 	matches := found.SecurityGroups
-	for i, ref := range in.Pool.Spec.AWSLaunchTemplate.AdditionalSecurityGroups {
+	for i, ref := range in.Spec.AdditionalSecurityGroups {
 		switch {
 		case ref.ID != "":
 			ids = append(ids, ref.ID)

@@ -13,14 +13,47 @@ import (
 	"quintet.dev/services/aws-pools/internal/resource"
 )
 
-// Preview is [Want] without AWS. A description in angle brackets stands for each value
-// that only AWS or a running cluster knows, and unresolved says what those are.
-// The MachinePool may be nil.
+// unknowns lists the values that only AWS or a running cluster knows.
+type unknowns []string
+
+// stand notes one, and returns the description in angle brackets that stands for it.
+func (u *unknowns) stand(what string) string {
+	*u = append(*u, what)
+	return "<" + what + ">"
+}
+
+// Preview is [Want] without AWS, and unresolved says what was not known. The MachinePool may be nil.
 func Preview(in Inputs) (want Wanted, unresolved []string, err error) {
-	unknown := func(what string) string {
-		unresolved = append(unresolved, what)
-		return "<" + what + ">"
+	var unknown unknowns
+	template := in.template()
+	found, err := template.assume(&unknown)
+	if err != nil {
+		return Wanted{}, nil, err
 	}
+	in.MachinePool, in.Parent, in.Bootstrap = template.MachinePool, template.Parent, template.Bootstrap
+	if q, _ := Queries(in); len(q.Subnets) > 0 {
+		found.Subnets = []resource.Subnet{{ID: unknown.stand("the subnets matching " + DescribeFilters(q.Subnets))}}
+	}
+	if len(in.Pool.Spec.Subnets) == 0 && !placed(in.Parent) {
+		in.Parent.Spec.Network.Subnets = unknownSubnets(in, unknown.stand)
+	}
+	want, err = Want(in, found)
+	return want, unknown, err
+}
+
+// Preview is Data without AWS, and unresolved says what was not known. The MachinePool may be nil.
+func (in TemplateInputs) Preview() (data resource.TemplateData, unresolved []string, err error) {
+	var unknown unknowns
+	found, err := in.assume(&unknown)
+	if err != nil {
+		return data, nil, err
+	}
+	data, err = in.Data(found)
+	return data, unknown, err
+}
+
+// assume fills the gaps in the inputs, and answers their queries, with descriptions.
+func (in *TemplateInputs) assume(unknown *unknowns) (found resource.Found, err error) {
 	const anyVersion = "0.0.0"
 	alone := in.MachinePool == nil
 	if alone {
@@ -28,51 +61,42 @@ func Preview(in Inputs) (want Wanted, unresolved []string, err error) {
 		in.MachinePool.Annotations = map[string]string{clusterv1.ReplicasManagedByAnnotation: ""}
 		in.MachinePool.Spec.Template.Spec.Version = anyVersion
 	}
-	q, err := Queries(in)
+	q, err := in.Queries()
 	if err != nil {
-		return Wanted{}, nil, err
+		return found, err
 	}
 	if alone {
 		q.Image.Name = strings.ReplaceAll(q.Image.Name, anyVersion, "VERSION")
 	}
 
-	var found resource.Found
 	if found.Image.ID = q.Image.ID; found.Image.ID == "" {
-		found.Image.ID = unknown(DescribeImage(q.Image))
+		found.Image.ID = unknown.stand(DescribeImage(q.Image))
 	}
 	if q.Image.NeedRoot {
-		found.Image.RootDevice = unknown("the image's root device")
-	}
-	if len(q.Subnets) > 0 {
-		found.Subnets = []resource.Subnet{{ID: unknown("the subnets matching " + DescribeFilters(q.Subnets))}}
+		found.Image.RootDevice = unknown.stand("the image's root device")
 	}
 	for _, filters := range q.SecurityGroups {
-		found.SecurityGroups = append(found.SecurityGroups, []string{unknown("the security groups matching " + DescribeFilters(filters))})
+		found.SecurityGroups = append(found.SecurityGroups, []string{unknown.stand("the security groups matching " + DescribeFilters(filters))})
 	}
 
 	if in.Parent.TagName() == "" {
-		in.Parent.Spec.EKSClusterName = unknown("the EKS cluster's name")
+		in.Parent.Spec.EKSClusterName = unknown.stand("the EKS cluster's name")
 	}
 	groups := map[string]capa.SecurityGroup{}
 	maps.Copy(groups, in.Parent.Status.NetworkStatus.SecurityGroups)
 	for _, role := range SecurityGroupRoles(in.Parent) {
 		if groups[role].ID == "" {
-			groups[role] = capa.SecurityGroup{ID: unknown("the cluster's " + role + " security group")}
+			groups[role] = capa.SecurityGroup{ID: unknown.stand("the cluster's " + role + " security group")}
 		}
 	}
 	in.Parent.Status.NetworkStatus.SecurityGroups = groups
-	if len(in.Pool.Spec.Subnets) == 0 && !placed(in.Parent) {
-		in.Parent.Spec.Network.Subnets = unknownSubnets(in, unknown)
-	}
 	if in.Bootstrap.SecretName == "" {
-		in.Bootstrap.SecretName = unknown("the bootstrap Secret's name")
+		in.Bootstrap.SecretName = unknown.stand("the bootstrap Secret's name")
 	}
 	if in.Bootstrap.Hash == "" {
-		in.Bootstrap.Hash = unknown("the bootstrap data's hash")
+		in.Bootstrap.Hash = unknown.stand("the bootstrap data's hash")
 	}
-
-	want, err = Want(in, found)
-	return want, unresolved, err
+	return found, nil
 }
 
 // placed reports whether the zones of the parent's subnets are known. The provider

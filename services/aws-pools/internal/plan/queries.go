@@ -23,14 +23,20 @@ const (
 
 // Queries returns what must be looked up in AWS for [Want].
 func Queries(in Inputs) (resource.Queries, error) {
-	image, err := imageQuery(in)
-	q := resource.Queries{Image: image}
+	q, err := in.template().Queries()
 	for _, ref := range in.Pool.Spec.Subnets {
 		if ref.ID == "" {
 			q.Subnets = append(q.Subnets, filters(ref)...)
 		}
 	}
-	for _, ref := range in.Pool.Spec.AWSLaunchTemplate.AdditionalSecurityGroups {
+	return q, err
+}
+
+// Queries returns what must be looked up in AWS for Data.
+func (in TemplateInputs) Queries() (resource.Queries, error) {
+	image, err := imageQuery(in)
+	q := resource.Queries{Image: image}
+	for _, ref := range in.Spec.AdditionalSecurityGroups {
 		if byFilter(ref) {
 			q.SecurityGroups = append(q.SecurityGroups, filters(ref))
 		}
@@ -49,8 +55,8 @@ func filters(ref infrav1.AWSResourceReference) []resource.Filter {
 	return out
 }
 
-func imageQuery(in Inputs) (resource.ImageQuery, error) {
-	lt, parent := in.Pool.Spec.AWSLaunchTemplate, in.Parent.Spec
+func imageQuery(in TemplateInputs) (resource.ImageQuery, error) {
+	lt, parent := in.Spec, in.Parent.Spec
 	q := resource.ImageQuery{ID: lt.AMI.ID, NeedRoot: lt.RootVolume != nil}
 	if q.ID != "" {
 		return q, nil

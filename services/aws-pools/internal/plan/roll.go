@@ -17,7 +17,8 @@ import (
 
 const descriptionPrefix = RolledAnnotation + "="
 
-func description(hash string) string { return descriptionPrefix + hash }
+// Description returns the description of a version that was made for a roll hash.
+func Description(hash string) string { return descriptionPrefix + hash }
 
 func ours(v resource.Version) bool { return strings.HasPrefix(v.Description, descriptionPrefix) }
 
@@ -42,7 +43,7 @@ func NeedsRefreshes(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) bool {
 // Versions made by hand are no such move. One that is not there is zero.
 func lastMove(template *resource.Template, hash string) (from, to resource.Version) {
 	for _, v := range slices.Backward(template.Versions) {
-		if v.Description == description(hash) {
+		if v.Description == Description(hash) {
 			to = v
 		} else if ours(v) {
 			return v, to

@@ -16,9 +16,6 @@ import (
 // DefaultPause is the default of the group's cooldown and warmup.
 const DefaultPause = 5 * time.Minute
 
-// maxUserData is EC2's limit, before base64.
-const maxUserData = 16 * 1024
-
 // Wanted is what a pool should be in AWS. Its group and template are both named Name.
 type Wanted struct {
 	Name string
@@ -38,14 +35,15 @@ type Wanted struct {
 
 // Want returns what should exist, given the answers to [Queries].
 func Want(in Inputs, found resource.Found) (Wanted, error) {
-	data, err := templateData(in, found)
+	template := in.template()
+	data, err := template.Data(found)
 	if err != nil {
 		return Wanted{}, err
 	}
 	spec := in.Pool.Spec
 	w := Wanted{
-		Name: in.Pool.Name, Tags: in.tags(), ExtraTags: in.extraTags(),
-		Template: data, RollHash: rollHash(data, in.Pool.Annotations[RollAnnotation]),
+		Name: in.Pool.Name, Tags: template.Tags(), ExtraTags: ExtraTags(in.Parent, spec.AdditionalTags),
+		Template: data, RollHash: RollHash(data, in.Pool.Annotations[RollAnnotation]),
 		Suspended: suspended(spec.SuspendProcesses),
 	}
 	w.Group, w.GroupProblem = groupSettings(in, found)
@@ -56,82 +54,6 @@ func Want(in Inputs, found resource.Found) (Wanted, error) {
 		}
 	}
 	return w, nil
-}
-
-func templateData(in Inputs, found resource.Found) (resource.TemplateData, error) {
-	lt := in.Pool.Spec.AWSLaunchTemplate
-	data := resource.TemplateData{
-		ImageID: found.Image.ID, InstanceType: lt.InstanceType,
-		SSHKeyName: ptr.Deref(lt.SSHKeyName, ""), InstanceProfile: lt.IAMInstanceProfile,
-		ReservationID: lt.CapacityReservationID, ReservationPreference: reservationPreferences[lt.CapacityReservationPreference],
-		InstanceTags: in.tags(), VolumeTags: in.tags(), UserDataHash: in.Bootstrap.Hash,
-	}
-	data.InstanceTags[tagBootstrapSecret] = in.Pool.Namespace + "/" + in.Bootstrap.SecretName
-	data.InstanceTags[tagBootstrapHash] = in.Bootstrap.Hash
-
-	if o := lt.InstanceMetadataOptions; o != nil {
-		data.Metadata = resource.MetadataOptions{
-			Endpoint: o.HTTPEndpoint, IPv6: o.HTTPProtocolIPv6, HopLimit: narrow(o.HTTPPutResponseHopLimit), Tokens: o.HTTPTokens, Tags: o.InstanceMetadataTags,
-		}
-	}
-	if o := lt.PrivateDNSName; o != nil {
-		data.PrivateDNS = resource.PrivateDNS{
-			HostnameType: o.HostnameType, ARecord: ptr.Deref(o.EnableResourceNameDNSARecord, false), AAAARecord: ptr.Deref(o.EnableResourceNameDNSAAAARecord, false),
-		}
-	}
-	switch {
-	case lt.MarketType == infrav1.MarketTypeCapacityBlock:
-		data.Market = "capacity-block"
-	case lt.SpotMarketOptions != nil:
-		data.Market, data.MaxPrice = "spot", lt.SpotMarketOptions.MaxPrice
-	case lt.MarketType == infrav1.MarketTypeSpot:
-		data.Market = "spot"
-	}
-
-	if !KnownReservationPreference(lt.CapacityReservationPreference) {
-		return data, condition.Invalid("BadReservationPreference",
-			"spec.awsLaunchTemplate.capacityReservationPreference is %q; use Open, None or CapacityReservationsOnly", lt.CapacityReservationPreference)
-	}
-	if in.Bootstrap.Size > maxUserData {
-		return data, condition.Invalid("BootstrapDataTooLarge",
-			"Secret %s holds %d bytes of user data, and EC2 takes %d; shorten the bootstrap configuration", in.Bootstrap.SecretName, in.Bootstrap.Size, maxUserData)
-	}
-	if data.ImageID == "" {
-		q, _ := imageQuery(in)
-		return data, condition.Invalid("ImageNotFound",
-			"%s was not found for this instance type in %s; publish one, or set spec.awsLaunchTemplate.ami.id to another", DescribeImage(q), in.Parent.Spec.Region)
-	}
-	if root := lt.RootVolume; root != nil {
-		if root.Size < int64(found.Image.RootSize) {
-			return data, condition.Invalid("RootVolumeTooSmall",
-				"spec.awsLaunchTemplate.rootVolume.size is %d, and image %s needs %d GiB; raise it", root.Size, found.Image.ID, found.Image.RootSize)
-		}
-		data.Volumes = append(data.Volumes, volume(*root, found.Image.RootDevice))
-	}
-	for _, v := range lt.NonRootVolumes {
-		data.Volumes = append(data.Volumes, volume(v, v.DeviceName))
-	}
-	var err error
-	data.SecurityGroups, err = securityGroups(in, found)
-	return data, err
-}
-
-var reservationPreferences = map[infrav1.CapacityReservationPreference]string{
-	infrav1.CapacityReservationPreferenceOpen: "open",
-	infrav1.CapacityReservationPreferenceNone: "none",
-	infrav1.CapacityReservationPreferenceOnly: "capacity-reservations-only",
-}
-
-// KnownReservationPreference reports whether EC2 has that preference. An empty one counts.
-func KnownReservationPreference(preference infrav1.CapacityReservationPreference) bool {
-	return preference == "" || reservationPreferences[preference] != ""
-}
-
-func volume(v infrav1.Volume, device string) resource.Volume {
-	return resource.Volume{
-		Device: device, Size: narrow(v.Size), Type: v.Type, IOPS: narrow(v.IOPS), Throughput: narrow(ptr.Deref(v.Throughput, 0)),
-		Encrypted: ptr.Deref(v.Encrypted, false) || v.EncryptionKey != "", Key: v.EncryptionKey,
-	}
 }
 
 func groupSettings(in Inputs, found resource.Found) (resource.GroupSettings, error) {

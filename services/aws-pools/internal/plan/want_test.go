@@ -106,7 +106,7 @@ func TestImageQuery(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			in := inputs(t, "awsLaunchTemplate: "+tc.template)
 			in.Parent.Kind, in.Parent.Spec.ImageLookupBaseOS = tc.parentKind, tc.parentOS
-			NewWithT(t).Expect(imageQuery(in)).To(tc.want)
+			NewWithT(t).Expect(imageQuery(in.template())).To(tc.want)
 		})
 	}
 }

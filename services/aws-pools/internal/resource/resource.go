@@ -111,8 +111,10 @@ type Group struct {
 	TemplateID      string
 	TemplateVersion string
 	Tags            map[string]string
-	Suspended       []string
-	Instances       []Instance
+	// Propagated are the keys of the tags that the group passes on to its instances.
+	Propagated []string
+	Suspended  []string
+	Instances  []Instance
 }
 
 type Instance struct {
