@@ -12,6 +12,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Profile,type=string,JSONPath=`.spec.profileName`
+// +kubebuilder:printcolumn:name=Cluster,type=string,JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name=Role,type=string,priority=1,JSONPath=`.spec.roleName`
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type AWSFargateProfile struct {
@@ -32,7 +34,7 @@ type AWSFargateProfileList struct {
 	Items []AWSFargateProfile `json:"items"`
 }
 
-// AWSFargateProfileSpec is the wanted profile.
+// AWSFargateProfileSpec is the wanted profile. Only its tags can change.
 type AWSFargateProfileSpec struct {
 	// ClusterName is the Cluster API Cluster in this namespace.
 	// +kubebuilder:validation:MinLength=1
@@ -43,21 +45,21 @@ type AWSFargateProfileSpec struct {
 	SubnetIDs []string `json:"subnetIDs,omitempty"`
 	// AdditionalTags go on the profile and its role.
 	AdditionalTags Tags `json:"additionalTags,omitempty"`
-	// RoleName is the pod execution role.
+	// RoleName is the pod execution role. The service fills in a default, and with --enable-iam makes a missing role.
 	RoleName string `json:"roleName,omitempty"`
 	// RolePath is the path of a role that is made for the profile.
 	RolePath string `json:"rolePath,omitempty"`
 	// RolePermissionsBoundary is the policy ARN that bounds a role made for the profile.
 	RolePermissionsBoundary string `json:"rolePermissionsBoundary,omitempty"`
-	// Selectors pick the pods.
+	// Selectors pick the pods. There must be one to five.
 	Selectors []FargateSelector `json:"selectors,omitempty"`
 }
 
 // FargateSelector picks pods to run on Fargate.
 type FargateSelector struct {
-	// Labels must all be on the pod.
+	// Labels must all be on the pod. There may be five.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Namespace is the pod's namespace.
+	// Namespace is the pod's namespace. It is required, and may have the wildcards * and ?.
 	Namespace string `json:"namespace,omitempty"`
 }
 
