@@ -35,7 +35,7 @@ type service struct {
 }
 
 var services = map[string]service{
-	"aws-pools":     {api: "infrastructure", listed: []string{"awsmachinepools"}},
+	"aws-pools":     {api: "infrastructure", listed: []string{"awsfargateprofiles", "awsmachinepools", "awsmanagedmachinepools"}},
 	"dataset-watch": {api: "fluid"},
 	"edge-apps":     {api: "openyurt", everywhere: []string{"services"}},
 	"workspace-ops": {api: "workspace", everywhere: []string{"environments"}},
