@@ -95,16 +95,6 @@ func TestRenderSaysWhatTheFilesLack(t *testing.T) {
 	}
 }
 
-func TestRenderMakesNothingOfWhatIsNotBuilt(t *testing.T) {
-	for text, want := range map[string]string{
-		strings.Replace(v1beta2, "minSize: 1", "lifecycleHooks: [{name: a}]", 1):                          "spec.lifecycleHooks",
-		"apiVersion: infrastructure.cluster.x-k8s.io/v1beta2\nkind: ROSAMachinePool\nmetadata: {name: a}": "ROSAMachinePool is not supported",
-	} {
-		g := NewWithT(t)
-		g.Expect(renderYAML(g, text)).To(And(HaveField("Outside", BeEmpty()), HaveField("Warnings", ConsistOf(ContainSubstring(want)))))
-	}
-}
-
 func TestRenderRefusesWhatTheServiceWould(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(renderYAML(g, strings.Replace(v1beta2, "minSize: 1", "minSize: 5", 1))).Error().To(MatchError(ContainSubstring("spec.minSize")))

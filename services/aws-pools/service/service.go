@@ -2,55 +2,35 @@
 package service
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"time"
 
-	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1" //nolint:staticcheck // Published manifests still use it.
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/capa"
-	"quintet.dev/services/aws-pools/internal/cloud"
 	"quintet.dev/services/aws-pools/internal/controller"
+	"quintet.dev/services/aws-pools/internal/link"
 	"quintet.dev/services/aws-pools/internal/webhook"
 	"quintet.dev/shared/manager"
 )
 
 // New returns the service, for [manager.Main].
 func New() manager.Service {
-	var (
-		options   controller.Options
-		endpoints string
-	)
+	options := &link.Options{}
 	return manager.Service{
 		Name:        "aws-pools",
 		AddToScheme: AddToScheme,
 		ShardLabel:  clusterv1.WatchLabel,
-		AddFlags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&endpoints, "service-endpoints", "", "AWS `addresses` to use in place of the usual ones and of AWS_ENDPOINT_URL, as REGION:service=URL,service=URL;REGION2:...")
-			flags.StringVar(&options.CAPANamespace, "capa-namespace", "capa-system", "`namespace` of Cluster API Provider AWS, which holds the Secrets of static identities")
-			flags.DurationVar(&options.PollInterval, "poll-interval", time.Minute, "how often each pool is compared with AWS")
+		AddFlags:    options.AddFlags,
+		Validate:    options.Validate,
+		Cache:       link.Cache,
+		Controllers: []manager.Controller{
+			controller.Pools(options),
 		},
-		Validate: func() (err error) {
-			if options.Endpoints, err = cloud.ParseEndpoints(endpoints); err != nil {
-				return fmt.Errorf("--service-endpoints: %w", err)
-			}
-			if faults := validation.IsDNS1123Label(options.CAPANamespace); len(faults) > 0 {
-				return fmt.Errorf("--capa-namespace is %q: %s", options.CAPANamespace, strings.Join(faults, "; "))
-			}
-			if options.PollInterval < time.Second {
-				return fmt.Errorf("--poll-interval is %s; use at least 1s", options.PollInterval)
-			}
-			return nil
-		},
-		Cache:       controller.Cache,
-		Controllers: append([]manager.Controller{controller.Pools(&options)}, controller.Unbuilt()...),
-		Webhooks:    webhook.Setup,
+		Webhooks: func(ctx context.Context, m *manager.Manager) error { return webhook.Setup(ctx, m, options) },
 	}
 }
 

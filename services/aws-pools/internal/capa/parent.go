@@ -1,6 +1,42 @@
 package capa
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// Parent is the AWSCluster or AWSManagedControlPlane of a pool's cluster.
+//
+// +kubebuilder:object:generate=false
+type Parent struct {
+	Kind, Name string
+	// Cluster is the name of the Cluster API Cluster.
+	Cluster string
+	Spec    ParentSpec
+	Status  ParentStatus
+}
+
+// ParentRef returns the kind and name of the parent of a cluster's pools.
+func ParentRef(cluster *clusterv1.Cluster) (kind, name string) {
+	if ref := cluster.Spec.ControlPlaneRef; ref.Kind == KindAWSManagedControlPlane {
+		return ref.Kind, ref.Name
+	}
+	return cluster.Spec.InfrastructureRef.Kind, cluster.Spec.InfrastructureRef.Name
+}
+
+// EKS reports whether the control plane is EKS's.
+func (p Parent) EKS() bool { return p.Kind == KindAWSManagedControlPlane }
+
+// TagName returns the cluster's name in AWS tags. On EKS it is empty until the
+// provider has defaulted it.
+func (p Parent) TagName() string {
+	if p.EKS() {
+		return p.Spec.EKSClusterName
+	}
+	return p.Cluster
+}
+
+func (p Parent) String() string { return p.Kind + " " + p.Name }
 
 // AWSCluster is the parent of the pools of a self-managed cluster.
 //
@@ -51,6 +87,15 @@ type ParentSpec struct {
 	ImageLookupOrg    string            `json:"imageLookupOrg,omitempty"`
 	ImageLookupBaseOS string            `json:"imageLookupBaseOS,omitempty"`
 	Network           Network           `json:"network,omitzero"`
+	SSHKeyName        string            `json:"sshKeyName,omitempty"`
+	Bastion           Bastion           `json:"bastion,omitzero"`
+	// Version is on AWSManagedControlPlane only.
+	Version  string    `json:"version,omitempty"`
+	S3Bucket *S3Bucket `json:"s3Bucket,omitempty"`
+}
+
+type Bastion struct {
+	Enabled bool `json:"enabled,omitempty"`
 }
 
 type Network struct {
@@ -71,6 +116,8 @@ type Subnet struct {
 type ParentStatus struct {
 	Ready         bool          `json:"ready,omitempty"`
 	NetworkStatus NetworkStatus `json:"networkStatus,omitzero"`
+	// Version is on AWSManagedControlPlane only.
+	Version string `json:"version,omitempty"`
 }
 
 type NetworkStatus struct {
@@ -80,4 +127,10 @@ type NetworkStatus struct {
 
 type SecurityGroup struct {
 	ID string `json:"id"`
+}
+
+// S3Bucket is on AWSCluster only.
+type S3Bucket struct {
+	Name                 string `json:"name"`
+	PresignedURLDuration string `json:"presignedURLDuration,omitempty"`
 }

@@ -14,13 +14,14 @@ import (
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 )
 
-// ControlPlaneGroupVersion is that of AWSManagedControlPlane. The other kinds share the pools'.
+// ControlPlaneGroupVersion is that of the control planes. The other kinds share the pools'.
 var ControlPlaneGroupVersion = schema.GroupVersion{Group: "controlplane.cluster.x-k8s.io", Version: "v1beta2"}
 
 // The kinds, as references name them.
 const (
 	KindAWSCluster             = "AWSCluster"
 	KindAWSManagedControlPlane = "AWSManagedControlPlane"
+	KindROSAControlPlane       = "ROSAControlPlane"
 	KindControllerIdentity     = "AWSClusterControllerIdentity"
 	KindStaticIdentity         = "AWSClusterStaticIdentity"
 	KindRoleIdentity           = "AWSClusterRoleIdentity"
@@ -30,11 +31,12 @@ const (
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(infrav1.GroupVersion,
 		&AWSCluster{}, &AWSClusterList{},
+		&AWSMachine{}, &AWSMachineList{},
 		&AWSClusterControllerIdentity{}, &AWSClusterControllerIdentityList{},
 		&AWSClusterStaticIdentity{}, &AWSClusterStaticIdentityList{},
 		&AWSClusterRoleIdentity{}, &AWSClusterRoleIdentityList{},
 	)
-	s.AddKnownTypes(ControlPlaneGroupVersion, &AWSManagedControlPlane{}, &AWSManagedControlPlaneList{})
+	s.AddKnownTypes(ControlPlaneGroupVersion, &AWSManagedControlPlane{}, &AWSManagedControlPlaneList{}, &ROSAControlPlane{}, &ROSAControlPlaneList{})
 	metav1.AddToGroupVersion(s, infrav1.GroupVersion)
 	metav1.AddToGroupVersion(s, ControlPlaneGroupVersion)
 	return nil

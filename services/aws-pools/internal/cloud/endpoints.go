@@ -17,7 +17,6 @@ type Endpoint struct {
 	SigningRegion string
 }
 
-// services include those of kinds that are not built yet, so that one value can serve throughout.
 var services = []string{"autoscaling", "ec2", "eks", "iam", "s3", "ssm", "sts"}
 
 // ParseEndpoints reads "REGION:service=URL,service=URL;REGION2:…". As in Cluster API

@@ -23,7 +23,12 @@ const (
 )
 
 // Lookup answers a plan's queries.
-func (s *Session) Lookup(ctx context.Context, q resource.Queries) (found resource.Found, err error) {
+func (s *Session) Lookup(ctx context.Context, q resource.Queries) (resource.Found, error) {
+	// The answers are remembered, so asking at each poll costs a call only when one expires.
+	return watchedAt(ctx, subject{s, lookups, fmt.Sprintf("%#v", q)}, func(ctx context.Context) (resource.Found, error) { return s.lookup(ctx, q) })
+}
+
+func (s *Session) lookup(ctx context.Context, q resource.Queries) (found resource.Found, err error) {
 	if found.Image, err = s.image(ctx, q.Image); err != nil {
 		return found, err
 	}
@@ -125,6 +130,7 @@ func (s *Session) subnets(ctx context.Context, filters []resource.Filter) ([]res
 		for _, subnet := range out.Subnets {
 			subnets = append(subnets, resource.Subnet{ID: aws.ToString(subnet.SubnetId), Tags: fromEC2Tags(subnet.Tags)})
 		}
+		slices.SortFunc(subnets, func(a, b resource.Subnet) int { return cmp.Compare(a.ID, b.ID) })
 		return subnets, len(subnets) > 0, nil
 	})
 }
@@ -139,6 +145,7 @@ func (s *Session) securityGroups(ctx context.Context, filters []resource.Filter)
 		for _, group := range out.SecurityGroups {
 			ids = append(ids, aws.ToString(group.GroupId))
 		}
+		slices.Sort(ids)
 		return ids, len(ids) > 0, nil
 	})
 }

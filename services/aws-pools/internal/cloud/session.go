@@ -16,6 +16,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
@@ -27,6 +30,9 @@ import (
 
 // sessionLife is how long a session outlives its last use.
 const sessionLife = time.Hour
+
+// chainedRoleLife is the longest that STS grants to a role assumed by another role.
+const chainedRoleLife = time.Hour
 
 // Sessions keeps one [Session] for each chain of credentials and region.
 type Sessions struct {
@@ -41,13 +47,19 @@ func NewSessions(endpoints Endpoints) *Sessions {
 }
 
 // Session is one identity's access to one region. Pools that share it share its
-// credentials, its back-off when throttled, and its lookups.
+// credentials, its rate of calls, its back-off when throttled, its lookups and its poll.
 type Session struct {
+	region  string
 	ec2     *ec2.Client
+	eks     *eks.Client
+	iam     *iam.Client
+	s3      *s3.Client
 	scaling *autoscaling.Client
 	ssm     *ssm.Client
 	sts     *sts.Client
 	lookups *cache.Expiring
+	// keep counts as a use. Pools at rest make none, but must stay on one session.
+	keep func()
 }
 
 // Get returns the session for a chain and region. A changed key or role gives a new one.
@@ -63,14 +75,17 @@ func (s *Sessions) Get(ctx context.Context, chain identity.Chain, region string)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	session, ok := s.open.Get(key)
-	if !ok {
-		if session, err = s.connect(ctx, chain, region); err != nil {
-			return nil, err
-		}
+	if session, ok := s.open.Get(key); ok {
+		session.(*Session).keep()
+		return session.(*Session), nil
 	}
-	s.open.Set(key, session, sessionLife)
-	return session.(*Session), nil
+	session, err := s.connect(ctx, chain, region)
+	if err != nil {
+		return nil, err
+	}
+	session.keep = func() { s.open.Set(key, session, sessionLife) }
+	session.keep()
+	return session, nil
 }
 
 func (s *Sessions) connect(ctx context.Context, chain identity.Chain, region string) (*Session, error) {
@@ -90,10 +105,22 @@ func (s *Sessions) connect(ctx context.Context, chain identity.Chain, region str
 	newSTS := func() *sts.Client {
 		return sts.NewFromConfig(cfg, func(o *sts.Options) { s.endpoints.apply("sts", &o.BaseEndpoint, &o.Region) })
 	}
-	for _, role := range chain.Roles {
+	for i, role := range chain.Roles {
+		if i > 0 {
+			role.DurationSeconds = min(role.DurationSeconds, int32(chainedRoleLife/time.Second))
+		}
 		cfg.Credentials = assume(newSTS(), role)
 	}
+	cfg.APIOptions = append(cfg.APIOptions, newLimiter().install)
 	return &Session{
+		region: region,
+		eks:    eks.NewFromConfig(cfg, func(o *eks.Options) { s.endpoints.apply("eks", &o.BaseEndpoint, &o.Region) }),
+		iam:    iam.NewFromConfig(cfg, func(o *iam.Options) { s.endpoints.apply("iam", &o.BaseEndpoint, &o.Region) }),
+		s3: s3.NewFromConfig(cfg, func(o *s3.Options) {
+			s.endpoints.apply("s3", &o.BaseEndpoint, &o.Region)
+			// Only AWS's own addresses are sure to have a host name for each bucket.
+			o.UsePathStyle = o.BaseEndpoint != nil
+		}),
 		ec2:     ec2.NewFromConfig(cfg, func(o *ec2.Options) { s.endpoints.apply("ec2", &o.BaseEndpoint, &o.Region) }),
 		scaling: autoscaling.NewFromConfig(cfg, func(o *autoscaling.Options) { s.endpoints.apply("autoscaling", &o.BaseEndpoint, &o.Region) }),
 		ssm:     ssm.NewFromConfig(cfg, func(o *ssm.Options) { s.endpoints.apply("ssm", &o.BaseEndpoint, &o.Region) }),

@@ -2,14 +2,13 @@ package controller
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/link"
 	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/services/aws-pools/internal/resource"
 )
@@ -18,20 +17,16 @@ import (
 const providerAnnotation = "cluster-api-provider-aws"
 
 func (p *pass) read(ctx context.Context) (seen plan.Seen, err error) {
-	if seen.Group, err = p.aws.Group(ctx, p.pool.Name); err != nil {
+	if seen.Group, err = p.AWS.Group(ctx, p.pool.Name); err != nil {
 		return seen, err
 	}
-	seen.Template, err = p.aws.Template(ctx, p.pool.Name)
+	seen.Template, err = p.AWS.Template(ctx, p.pool.Name)
 	return seen, err
 }
 
 // observe reads the pool's resources and, if they are the pool's, reports them.
-func (p *pass) observe(ctx context.Context, in plan.Inputs, at location) (plan.Seen, error) {
-	rivals, err := p.rivals(ctx, at.place)
-	if err != nil {
-		return plan.Seen{}, err
-	}
-	if err := p.yielded(rivals); err != nil {
+func (p *pass) observe(ctx context.Context, in plan.Inputs, at link.Location) (plan.Seen, error) {
+	if err := p.Yield(ctx, at); err != nil {
 		return plan.Seen{}, err
 	}
 	seen, err := p.read(ctx)
@@ -57,7 +52,7 @@ func (p *pass) observe(ctx context.Context, in plan.Inputs, at location) (plan.S
 }
 
 func (p *pass) reportGroup(ctx context.Context, group *resource.Group) error {
-	err := p.scope.Patch(ctx, func() {
+	err := p.Scope.Patch(ctx, func() {
 		p.pool.Spec.ProviderID, p.pool.Spec.ProviderIDList = group.ARN, plan.ProviderIDs(p.pool.Spec.ProviderIDList, group)
 		metav1.SetMetaDataAnnotation(&p.pool.ObjectMeta, providerAnnotation, "true")
 	})
@@ -74,15 +69,8 @@ func (p *pass) reportGroup(ctx context.Context, group *resource.Group) error {
 
 // copyReplicas tells the MachinePool what size an autoscaler has chosen.
 func (p *pass) copyReplicas(ctx context.Context, machinePool *clusterv1.MachinePool, group *resource.Group) error {
-	replicas := machinePool.Spec.Replicas
-	if !plan.ExternalReplicas(machinePool) || group.Status != "" || group.Desired == nil || replicas != nil && *replicas == *group.Desired {
+	if !plan.ExternalReplicas(machinePool) || group.Status != "" || group.Desired == nil {
 		return nil
 	}
-	// The lock keeps us from overruling a user who has just taken the replicas back.
-	patch := client.MergeFromWithOptions(machinePool.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	machinePool.Spec.Replicas = new(*group.Desired)
-	if err := p.client.Patch(ctx, machinePool, patch); err != nil {
-		return fmt.Errorf("setting the replicas of MachinePool %s: %w", machinePool.Name, err)
-	}
-	return nil
+	return p.SetReplicas(ctx, machinePool, *group.Desired)
 }

@@ -22,35 +22,10 @@ type Inputs struct {
 }
 
 // Parent is the AWSCluster or AWSManagedControlPlane of a pool's cluster.
-type Parent struct {
-	Kind, Name string
-	// Cluster is the name of the Cluster API Cluster.
-	Cluster string
-	Spec    capa.ParentSpec
-	Status  capa.ParentStatus
-}
+type Parent = capa.Parent
 
 // ParentRef returns the kind and name of the parent of a cluster's pools.
-func ParentRef(cluster *clusterv1.Cluster) (kind, name string) {
-	if ref := cluster.Spec.ControlPlaneRef; ref.Kind == capa.KindAWSManagedControlPlane {
-		return ref.Kind, ref.Name
-	}
-	return cluster.Spec.InfrastructureRef.Kind, cluster.Spec.InfrastructureRef.Name
-}
-
-// EKS reports whether the control plane is EKS's.
-func (p Parent) EKS() bool { return p.Kind == capa.KindAWSManagedControlPlane }
-
-// TagName returns the cluster's name in AWS tags. On EKS it is empty until the
-// provider has defaulted it.
-func (p Parent) TagName() string {
-	if p.EKS() {
-		return p.Spec.EKSClusterName
-	}
-	return p.Cluster
-}
-
-func (p Parent) String() string { return p.Kind + " " + p.Name }
+func ParentRef(cluster *clusterv1.Cluster) (kind, name string) { return capa.ParentRef(cluster) }
 
 // Bootstrap describes the user data without holding it.
 type Bootstrap struct {
@@ -58,6 +33,8 @@ type Bootstrap struct {
 	// Hash is [Hash] of the data.
 	Hash string
 	Size int
+	// Format is the Secret's key of that name, such as "ignition".
+	Format string
 }
 
 // Hash returns the SHA-256 of data, in hex.

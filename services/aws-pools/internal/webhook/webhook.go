@@ -3,49 +3,15 @@ package webhook
 
 import (
 	"context"
+	"errors"
 
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-
-	infrav1 "quintet.dev/api/infrastructure/v1beta2"
-	"quintet.dev/services/aws-pools/internal/admit"
-	"quintet.dev/services/aws-pools/internal/unbuilt"
+	"quintet.dev/services/aws-pools/internal/link"
 	"quintet.dev/shared/manager"
 )
 
-// The plan has the same defaults and refuses what it cannot do, so an update loses nothing
-// if these cannot be reached. Cluster API's own writes, and finalizers, then go on.
-//
-// +kubebuilder:webhook:name=default.awsmachinepool.quintet.dev,path=/mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsmachinepool,mutating=true,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1,groups=infrastructure.cluster.x-k8s.io,versions=v1beta2,resources=awsmachinepools,verbs=create
-// +kubebuilder:webhook:name=create.awsmachinepool.quintet.dev,path=/validate-infrastructure-cluster-x-k8s-io-v1beta2-awsmachinepool,mutating=false,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1,groups=infrastructure.cluster.x-k8s.io,versions=v1beta2,resources=awsmachinepools,verbs=create
-// +kubebuilder:webhook:name=update.awsmachinepool.quintet.dev,path=/validate-infrastructure-cluster-x-k8s-io-v1beta2-awsmachinepool,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1,groups=infrastructure.cluster.x-k8s.io,versions=v1beta2,resources=awsmachinepools,verbs=update
-// +kubebuilder:webhook:name=unbuilt.aws-pools.quintet.dev,path=/warn-unbuilt,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1,groups=infrastructure.cluster.x-k8s.io,versions=v1beta2,resources=awsmanagedmachinepools;awsfargateprofiles;rosamachinepools,verbs=create;update
-
-// Setup registers the webhooks.
-func Setup(_ context.Context, m *manager.Manager) error {
-	m.GetWebhookServer().Register("/warn-unbuilt", &admission.Webhook{Handler: admission.HandlerFunc(warnUnbuilt)})
-	return builder.WebhookManagedBy(m, &infrav1.AWSMachinePool{}).WithDefaulter(pools{}).WithValidator(pools{}).Complete()
-}
-
-func warnUnbuilt(_ context.Context, request admission.Request) admission.Response {
-	return admission.Allowed("").WithWarnings(unbuilt.Kind(request.Kind.Kind).Message)
-}
-
-type pools struct{}
-
-func (pools) Default(_ context.Context, pool *infrav1.AWSMachinePool) error {
-	admit.SetDefaults(pool)
-	return nil
-}
-
-func (pools) ValidateCreate(_ context.Context, pool *infrav1.AWSMachinePool) (admission.Warnings, error) {
-	return admit.Create(pool)
-}
-
-func (pools) ValidateUpdate(_ context.Context, before, after *infrav1.AWSMachinePool) (admission.Warnings, error) {
-	return admit.Update(before, after)
-}
-
-func (pools) ValidateDelete(context.Context, *infrav1.AWSMachinePool) (admission.Warnings, error) {
-	return nil, nil
+// Setup registers the webhooks of every kind.
+func Setup(ctx context.Context, m *manager.Manager, options *link.Options) error {
+	return errors.Join(
+		setupPools(ctx, m, options),
+	)
 }
