@@ -7,6 +7,7 @@ import (
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/admit"
+	"quintet.dev/services/aws-pools/internal/ignition"
 	"quintet.dev/services/aws-pools/internal/manifests"
 	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/services/aws-pools/internal/resource"
@@ -26,6 +27,15 @@ type renderedGroup struct {
 	LaunchTemplate string            `json:"launchTemplate"`
 	Tags           map[string]string `json:"tags"`
 	Suspended      []string          `json:"suspendedProcesses,omitempty"`
+	Hooks          []resource.Hook   `json:"lifecycleHooks,omitempty"`
+}
+
+type renderedObject struct {
+	Region string `json:"region"`
+	Bucket string `json:"bucket"`
+	// Presign is the life of the URL that takes the place of the stub's source.
+	Presign string        `json:"presignedFor,omitempty"`
+	Stub    ignition.Stub `json:"userDataStub"`
 }
 
 func renderPool(pool *infrav1.AWSMachinePool, objects []client.Object) ([]render.Outside, []string, error) {
@@ -48,10 +58,18 @@ func renderPool(pool *infrav1.AWSMachinePool, objects []client.Object) ([]render
 	}
 
 	region := in.Parent.Spec.Region
-	return []render.Outside{
+	outside := []render.Outside{
 		{System: "aws", Kind: "LaunchTemplate", Name: want.Name, Spec: renderedTemplate{Region: region, Tags: want.Tags, Data: want.Template}},
 		{System: "aws", Kind: "AutoScalingGroup", Name: want.Name, Spec: renderedGroup{
-			GroupSettings: want.Group, Region: region, LaunchTemplate: want.Name, Tags: want.Tags, Suspended: want.Suspended,
+			GroupSettings: want.Group, Region: region, LaunchTemplate: want.Name, Tags: want.Tags, Suspended: want.Suspended, Hooks: want.Hooks,
 		}},
-	}, warnings, nil
+	}
+	if stored := want.Stored; stored != nil {
+		object := renderedObject{Region: region, Bucket: stored.Bucket, Stub: stored.Stub}
+		if stored.Presign > 0 {
+			object.Presign = stored.Presign.String()
+		}
+		outside = append(outside, render.Outside{System: "aws", Kind: "S3Object", Name: stored.Key, Spec: object})
+	}
+	return outside, warnings, nil
 }

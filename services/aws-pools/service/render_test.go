@@ -84,6 +84,18 @@ func TestRenderReadsBothVersionsOfClusterAPI(t *testing.T) {
 	g.Expect(yaml.Marshal(result.Outside)).NotTo(ContainSubstring("secret token"))
 }
 
+func TestRenderShowsHooksAndIgnitionData(t *testing.T) {
+	g := NewWithT(t)
+	extras := strings.NewReplacer("minSize: 1", "minSize: 1, ignition: {}, lifecycleHooks: [{name: drain}]", "stringData: {", "stringData: {format: ignition, ")
+	g.Expect(renderYAML(g, extras.Replace(v1beta2))).Error().To(MatchError(ContainSubstring("no spec.s3Bucket")))
+	for bucket, text := range map[string]string{"data": strings.Replace(v1beta2, "sshKeyName: unread", "s3Bucket: {name: data}", 1), "<the bucket": poolYAML} {
+		g.Expect(renderYAML(g, extras.Replace(text))).To(HaveField("Outside", HaveExactElements(
+			HaveField("Kind", "LaunchTemplate"), HaveField("Spec.Hooks", ConsistOf(HaveField("Name", "drain"))),
+			HaveField("Spec.Stub.Source", And(HavePrefix("s3://"+bucket), ContainSubstring("/machine-pool/pool/"))),
+		)))
+	}
+}
+
 func TestRenderSaysWhatTheFilesLack(t *testing.T) {
 	for text, want := range map[string]string{
 		poolYAML: "no MachinePool in these files",

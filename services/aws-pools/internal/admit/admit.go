@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/ignition"
 	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/shared/fields"
 )
@@ -26,7 +27,7 @@ func SetDefaults(pool *infrav1.AWSMachinePool) {
 		}
 	}
 	if i := pool.Spec.Ignition; i != nil && i.Version == "" && i.StorageType != infrav1.IgnitionStorageUnencryptedUserData {
-		i.Version = plan.DefaultIgnitionVersion
+		i.Version = ignition.DefaultVersion
 	}
 }
 
@@ -58,6 +59,10 @@ func specWarnings(pool *infrav1.AWSMachinePool) []string {
 	if i := pool.Spec.Ignition; i != nil && i.StorageType == infrav1.IgnitionStorageUnencryptedUserData {
 		for _, path := range fields.InUse(pool, "spec.ignition.version", "spec.ignition.proxy", "spec.ignition.tls") {
 			warnings = append(warnings, path+" has no effect: with storageType UnencryptedUserData the bootstrap data goes to instances as it is")
+		}
+	} else if i != nil && !ignition.HasFetchOptions(i.Version) {
+		for _, path := range fields.InUse(pool, "spec.ignition.proxy", "spec.ignition.tls") {
+			warnings = append(warnings, path+" has no effect: it needs spec.ignition.version 3.1 or later")
 		}
 	}
 	return warnings

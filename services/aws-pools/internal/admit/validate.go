@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/ignition"
 	"quintet.dev/services/aws-pools/internal/plan"
 )
 
@@ -80,7 +81,7 @@ func Hooks(path *field.Path, hooks []infrav1.LifecycleHook) field.ErrorList {
 }
 
 func (c *checker) ignition(path *field.Path, spec *infrav1.Ignition) {
-	if spec == nil || spec.StorageType == infrav1.IgnitionStorageUnencryptedUserData || plan.FetchOptionsFit(spec.Version) {
+	if spec == nil || spec.StorageType == infrav1.IgnitionStorageUnencryptedUserData || ignition.HasFetchOptions(spec.Version) {
 		return
 	}
 	const cure = "needs spec.ignition.version 3.1 or later"

@@ -10,17 +10,18 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/services/aws-pools/internal/resource"
 )
 
 // Group returns the Auto Scaling group of that name, or nil.
 func (s *Session) Group(ctx context.Context, name string) (*resource.Group, error) {
-	out, err := call(ctx, s.scaling.DescribeAutoScalingGroups, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
-	if err != nil || len(out.AutoScalingGroups) == 0 {
+	found, err := s.describeGroup(ctx, name)
+	if err != nil || found == nil {
 		return nil, err
 	}
-	return fromGroup(out.AutoScalingGroups[0]), nil
+	return fromGroup(*found), nil
 }
 
 func fromGroup(g astypes.AutoScalingGroup) *resource.Group {
@@ -92,11 +93,12 @@ func launchFrom(templateID string, mixed *resource.MixedPolicy) (*astypes.Launch
 }
 
 // CreateGroup makes a group. Its name makes a repeat harmless.
-func (s *Session) CreateGroup(ctx context.Context, name, templateID string, g resource.GroupSettings, tags map[string]string) error {
+func (s *Session) CreateGroup(ctx context.Context, name, templateID string, g resource.GroupSettings, tags map[string]string, hooks []resource.Hook) error {
 	in := &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, Tags: groupTags(name, tags, false), VPCZoneIdentifier: aws.String(strings.Join(g.Subnets, ",")),
 		MinSize: &g.MinSize, MaxSize: &g.MaxSize, DesiredCapacity: g.Desired,
 		DefaultCooldown: &g.CooldownSeconds, DefaultInstanceWarmup: &g.WarmupSeconds, CapacityRebalance: &g.CapacityRebalance,
+		LifecycleHookSpecificationList: hookSpecifications(hooks),
 	}
 	in.LaunchTemplate, in.MixedInstancesPolicy = launchFrom(templateID, g.Mixed)
 	_, err := call(ctx, s.scaling.CreateAutoScalingGroup, in)
@@ -176,15 +178,37 @@ func (s *Session) DeleteGroup(ctx context.Context, name string) error {
 
 // Refreshes returns the group's latest instance refreshes, newest first.
 func (s *Session) Refreshes(ctx context.Context, name string) ([]resource.Refresh, error) {
-	out, err := call(ctx, s.scaling.DescribeInstanceRefreshes, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &name})
+	return watched(ctx, s, "refreshes "+name, func(ctx context.Context) (refreshes []resource.Refresh, err error) {
+		out, err := call(ctx, s.scaling.DescribeInstanceRefreshes, &autoscaling.DescribeInstanceRefreshesInput{AutoScalingGroupName: &name})
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range out.InstanceRefreshes {
+			refreshes = append(refreshes, resource.Refresh{
+				ID: aws.ToString(r.InstanceRefreshId), Status: string(r.Status), Started: aws.ToTime(r.StartTime),
+				Percent: aws.ToInt32(r.PercentageComplete), Reason: aws.ToString(r.StatusReason),
+			})
+		}
+		return refreshes, nil
+	})
+}
+
+// LaunchFailure returns why the group's last scaling activity failed, if it did. It is only
+// a diagnosis, and the usual policy does not allow it, so its own failure gives none.
+func (s *Session) LaunchFailure(ctx context.Context, name string) string {
+	failure, err := watched(ctx, s, "activities "+name, func(ctx context.Context) (string, error) {
+		out, err := call(ctx, s.scaling.DescribeScalingActivities, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &name, MaxRecords: aws.Int32(1)})
+		if err != nil || len(out.Activities) == 0 || out.Activities[0].StatusCode != astypes.ScalingActivityStatusCodeFailed {
+			return "", err
+		}
+		// The encoded part differs at each try.
+		message, _, _ := strings.Cut(aws.ToString(out.Activities[0].StatusMessage), " Encoded authorization failure message")
+		return message, nil
+	})
 	if err != nil {
-		return nil, err
+		log.FromContext(ctx).V(1).Info("Cannot read why instances are missing", "error", err)
 	}
-	var refreshes []resource.Refresh
-	for _, r := range out.InstanceRefreshes {
-		refreshes = append(refreshes, resource.Refresh{ID: aws.ToString(r.InstanceRefreshId), Status: string(r.Status), Started: aws.ToTime(r.StartTime)})
-	}
-	return refreshes, nil
+	return failure
 }
 
 // StartRefresh starts to replace every instance of the group.

@@ -13,6 +13,10 @@ import (
 
 // Hooks returns a group's lifecycle hooks.
 func (s *Session) Hooks(ctx context.Context, group string) ([]resource.Hook, error) {
+	return watched(ctx, s, "hooks "+group, func(ctx context.Context) ([]resource.Hook, error) { return s.describeHooks(ctx, group) })
+}
+
+func (s *Session) describeHooks(ctx context.Context, group string) ([]resource.Hook, error) {
 	out, err := call(ctx, s.scaling.DescribeLifecycleHooks, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	if err != nil {
 		return nil, err
@@ -25,6 +29,7 @@ func (s *Session) Hooks(ctx context.Context, group string) ([]resource.Hook, err
 			TargetARN: aws.ToString(h.NotificationTargetARN), RoleARN: aws.ToString(h.RoleARN), Metadata: aws.ToString(h.NotificationMetadata),
 		})
 	}
+	sortBy(hooks, func(h resource.Hook) *string { return &h.Name })
 	return hooks, nil
 }
 

@@ -22,11 +22,10 @@ const (
 
 // Template returns the launch template of that name, or nil.
 func (s *Session) Template(ctx context.Context, name string) (*resource.Template, error) {
-	out, err := call(ctx, s.ec2.DescribeLaunchTemplates, &ec2.DescribeLaunchTemplatesInput{LaunchTemplateNames: []string{name}})
-	if err != nil || len(out.LaunchTemplates) == 0 {
-		return nil, ignore(err, templateNameNotFound)
+	found, err := s.describeTemplate(ctx, name)
+	if err != nil || found == nil {
+		return nil, err
 	}
-	found := out.LaunchTemplates[0]
 	template := &resource.Template{
 		ID: aws.ToString(found.LaunchTemplateId), Tags: fromEC2Tags(found.Tags), DefaultVersion: aws.ToInt64(found.DefaultVersionNumber),
 	}
@@ -73,7 +72,8 @@ func (s *Session) CreateVersion(ctx context.Context, id, token string, content C
 	_, err := call(ctx, s.ec2.CreateLaunchTemplateVersion, &ec2.CreateLaunchTemplateVersionInput{
 		LaunchTemplateId: &id, ClientToken: &token, VersionDescription: &content.Description, LaunchTemplateData: toRequest(content),
 	})
-	return err
+	// A retry has another presigned URL, so this says that the first try took effect.
+	return lagging(err, "IdempotentParameterMismatch")
 }
 
 // DeleteVersions deletes versions that may be gone already.

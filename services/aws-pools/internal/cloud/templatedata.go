@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"quintet.dev/services/aws-pools/internal/ignition"
 	"quintet.dev/services/aws-pools/internal/resource"
 )
 
@@ -69,19 +70,20 @@ func toRequest(content Content) *ec2types.RequestLaunchTemplateData {
 
 func fromVersion(v ec2types.LaunchTemplateVersion) resource.Version {
 	r := cmp.Or(v.LaunchTemplateData, &ec2types.ResponseLaunchTemplateData{})
-	return resource.Version{
+	version := resource.Version{
 		Number: aws.ToInt64(v.VersionNumber), Description: aws.ToString(v.VersionDescription), Created: aws.ToTime(v.CreateTime),
 		Data: fromResponse(r), OtherSettings: otherSettings(r),
 	}
+	// Data that is not base64 is left with no hash, which differs from any that is wanted.
+	if userData, err := base64.StdEncoding.DecodeString(aws.ToString(r.UserData)); err == nil {
+		version.Data.UserDataHash, version.Stub = fmt.Sprintf("%x", sha256.Sum256(userData)), ignition.Parse(userData)
+	}
+	return version
 }
 
 func fromResponse(r *ec2types.ResponseLaunchTemplateData) resource.TemplateData {
 	d := resource.TemplateData{
 		ImageID: aws.ToString(r.ImageId), InstanceType: string(r.InstanceType), SSHKeyName: aws.ToString(r.KeyName), SecurityGroups: r.SecurityGroupIds,
-	}
-	// Data that is not base64 is left with no hash, which differs from any that is wanted.
-	if userData, err := base64.StdEncoding.DecodeString(aws.ToString(r.UserData)); err == nil {
-		d.UserDataHash = fmt.Sprintf("%x", sha256.Sum256(userData))
 	}
 	if p := r.IamInstanceProfile; p != nil {
 		d.InstanceProfile = cmp.Or(aws.ToString(p.Name), aws.ToString(p.Arn))

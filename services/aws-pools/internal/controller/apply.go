@@ -13,11 +13,13 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-func (p *pass) apply(ctx context.Context, at link.Location, want plan.Wanted, userData []byte, seen plan.Seen, step plan.Step) error {
+const hookFailed = "LifecycleHookUpdateFailed"
+
+func (p *pass) apply(ctx context.Context, at link.Location, want plan.Wanted, seen plan.Seen, step plan.Step) error {
 	if err := p.recordIntent(ctx, at, step); err != nil {
 		return err
 	}
-	templateID, err := p.applyTemplate(ctx, want, userData, seen, step)
+	templateID, err := p.applyTemplate(ctx, want, seen, step)
 	if err != nil {
 		reason := "LaunchTemplateReconcileFailed"
 		if step.CreateTemplate {
@@ -28,6 +30,12 @@ func (p *pass) apply(ctx context.Context, at link.Location, want plan.Wanted, us
 	if err := p.applyGroup(ctx, want, templateID, step); err != nil {
 		return p.Failed(plan.ASGReady, "ASGProvisionFailed", err)
 	}
+	if !step.Hooks.Empty() {
+		if err := p.AWS.ChangeHooks(ctx, want.Name, step.Hooks); err != nil {
+			return p.Failed(plan.LifecycleHookReady, hookFailed, err)
+		}
+		p.Event("UpdatedLifecycleHooks", "Updated the lifecycle hooks of Auto Scaling group %s", want.Name)
+	}
 	if err := p.applyRefresh(ctx, want, step); err != nil {
 		return p.Failed(plan.InstancesReplaced, "InstanceRefreshNotStarted", err)
 	}
@@ -35,9 +43,11 @@ func (p *pass) apply(ctx context.Context, at link.Location, want plan.Wanted, us
 		return err
 	}
 	if len(step.Prune) > 0 {
-		return p.AWS.DeleteVersions(ctx, templateID, step.Prune)
+		if err := p.AWS.DeleteVersions(ctx, templateID, step.Prune); err != nil {
+			return err
+		}
 	}
-	return nil
+	return p.AWS.DeleteObjects(ctx, step.DeleteObjects)
 }
 
 // recordIntent stores all that a later pass needs, should this one die after a call.
@@ -61,8 +71,18 @@ func (p *pass) annotate(annotations map[string]string) {
 	}
 }
 
-func (p *pass) applyTemplate(ctx context.Context, want plan.Wanted, userData []byte, seen plan.Seen, step plan.Step) (id string, err error) {
-	content := cloud.Content{Data: want.Template, UserData: userData, Description: step.Description}
+func (p *pass) applyTemplate(ctx context.Context, want plan.Wanted, seen plan.Seen, step plan.Step) (id string, err error) {
+	if step.PutObject {
+		if err := p.AWS.PutObject(ctx, want.Stored.Bucket, want.Stored.Key, p.bootstrapData); err != nil {
+			return "", err
+		}
+	}
+	content := cloud.Content{Data: want.Template, Description: step.Description}
+	if step.CreateTemplate || len(step.NewVersion) > 0 {
+		if content.UserData, err = p.userData(ctx, want.Stored); err != nil {
+			return "", err
+		}
+	}
 	if step.CreateTemplate {
 		if id, err = p.AWS.CreateTemplate(ctx, want.Name, want.Tags, content); err == nil {
 			p.Event("CreatedLaunchTemplate", "Made launch template %s with image %s", id, want.Template.ImageID)
@@ -82,9 +102,20 @@ func (p *pass) applyTemplate(ctx context.Context, want plan.Wanted, userData []b
 	return id, p.AWS.TagTemplate(ctx, id, step.TemplateTags)
 }
 
+func (p *pass) userData(ctx context.Context, stored *plan.Stored) (data []byte, err error) {
+	if stored == nil {
+		return p.bootstrapData, nil
+	}
+	stub := stored.Stub
+	if stored.Presign > 0 {
+		stub.Source, err = p.AWS.Presign(ctx, stored.Bucket, stored.Key, stored.Presign)
+	}
+	return stub.Encode(), err
+}
+
 func (p *pass) applyGroup(ctx context.Context, want plan.Wanted, templateID string, step plan.Step) error {
 	if step.CreateGroup {
-		if err := p.AWS.CreateGroup(ctx, want.Name, templateID, want.Group, want.Tags); err != nil {
+		if err := p.AWS.CreateGroup(ctx, want.Name, templateID, want.Group, want.Tags, want.Hooks); err != nil {
 			return err
 		}
 		p.Event("CreatedGroup", "Made Auto Scaling group %s", want.Name)

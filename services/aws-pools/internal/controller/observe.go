@@ -5,9 +5,9 @@ import (
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/internal/link"
 	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/services/aws-pools/internal/resource"
@@ -24,31 +24,52 @@ func (p *pass) read(ctx context.Context) (seen plan.Seen, err error) {
 	return seen, err
 }
 
-// observe reads the pool's resources and, if they are the pool's, reports them.
+// objects returns the pool's bootstrap data in these buckets.
+func (p *pass) objects(ctx context.Context, buckets []string) (all []resource.Object, err error) {
+	for _, bucket := range buckets {
+		objects, err := p.AWS.Objects(ctx, bucket, plan.ObjectPrefix(p.pool.Name))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return plan.BootstrapObjects(p.pool.Name, all), nil
+}
+
+// observe reads the pool's resources and, if they are the pool's, reports and returns them.
 func (p *pass) observe(ctx context.Context, in plan.Inputs, at link.Location) (plan.Seen, error) {
 	if err := p.Yield(ctx, at); err != nil {
 		return plan.Seen{}, err
 	}
 	seen, err := p.read(ctx)
 	if err != nil {
-		return seen, err
+		return plan.Seen{}, err
 	}
 	if err := seen.Foreign(p.pool.Name, at.Cluster); err != nil {
-		return seen, err
+		return plan.Seen{}, err
 	}
 
+	// Cluster API must know of Machines before it sees the pool ready.
+	p.pool.Status.InfrastructureMachineKind = ""
+	if p.Options.MachinePoolMachines {
+		p.pool.Status.InfrastructureMachineKind = capa.KindAWSMachine
+	}
 	if t := seen.Template; t != nil {
 		p.pool.Status.LaunchTemplateID, p.pool.Status.LaunchTemplateVersion = t.ID, strconv.FormatInt(t.Latest().Number, 10)
 	}
 	// A read can miss a new group, and Cluster API deletes the Node of each instance
 	// that leaves the list. So the list changes only on sight of a group.
-	if seen.Group == nil {
+	group := seen.Group
+	if group == nil {
 		return seen, nil
 	}
-	if err := p.reportGroup(ctx, seen.Group); err != nil {
+	if err := p.reportGroup(ctx, group); err != nil {
 		return seen, err
 	}
-	return seen, p.copyReplicas(ctx, in.MachinePool, seen.Group)
+	if plan.ExternalReplicas(in.MachinePool) && group.Status == "" && group.Desired != nil {
+		return seen, p.SetReplicas(ctx, in.MachinePool, *group.Desired)
+	}
+	return seen, nil
 }
 
 func (p *pass) reportGroup(ctx context.Context, group *resource.Group) error {
@@ -65,12 +86,4 @@ func (p *pass) reportGroup(ctx context.Context, group *resource.Group) error {
 		status.Instances = append(status.Instances, infrav1.InstanceStatus{InstanceID: instance.ID})
 	}
 	return nil
-}
-
-// copyReplicas tells the MachinePool what size an autoscaler has chosen.
-func (p *pass) copyReplicas(ctx context.Context, machinePool *clusterv1.MachinePool, group *resource.Group) error {
-	if !plan.ExternalReplicas(machinePool) || group.Status != "" || group.Desired == nil {
-		return nil
-	}
-	return p.SetReplicas(ctx, machinePool, *group.Desired)
 }

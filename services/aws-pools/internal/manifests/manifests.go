@@ -3,6 +3,7 @@
 package manifests
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +41,7 @@ func Links(kind string, pool client.Object, all []client.Object) (in Linked, war
 		}
 	}
 	in = Linked{Parent: plan.Parent{Kind: capa.KindAWSCluster, Cluster: "<the Cluster's name>"}}
-	in.Parent.Spec.Region = "<the cluster's region>"
+	in.Parent.Spec.Region = plan.UnknownRegion
 	for _, machinePool := range render.OfType[*clusterv1.MachinePool](objects) {
 		if ref := machinePool.Spec.Template.Spec.InfrastructureRef; ref.Kind == kind && ref.Name == pool.GetName() {
 			in.MachinePool = machinePool
@@ -56,7 +57,7 @@ func Links(kind string, pool client.Object, all []client.Object) (in Linked, war
 	if !ok {
 		return in, []string{fmt.Sprintf("Cluster %s is not in these files; it is taken to have an AWSCluster with no tags or image settings", in.Parent.Cluster)}
 	}
-	in.Parent.Kind, in.Parent.Name = plan.ParentRef(cluster)
+	in.Parent.Kind, in.Parent.Name = capa.ParentRef(cluster)
 	if parent, ok := find[*capa.AWSManagedControlPlane](objects, in.Parent.Name); ok && in.Parent.EKS() {
 		in.Parent.Spec, in.Parent.Status = parent.Spec, parent.Status
 	} else if parent, ok := find[*capa.AWSCluster](objects, in.Parent.Name); ok && in.Parent.Kind == capa.KindAWSCluster {
@@ -70,11 +71,9 @@ func Links(kind string, pool client.Object, all []client.Object) (in Linked, war
 func bootstrap(machinePool *clusterv1.MachinePool, objects []client.Object) plan.Bootstrap {
 	b := plan.Bootstrap{SecretName: ptr.Deref(machinePool.Spec.Template.Spec.Bootstrap.DataSecretName, "")}
 	if secret, ok := find[*corev1.Secret](objects, b.SecretName); ok {
-		data := secret.Data["value"]
-		if text, ok := secret.StringData["value"]; ok {
-			data = []byte(text)
-		}
-		b.Hash, b.Size = plan.Hash(data), len(data)
+		read := func(key string) string { return cmp.Or(secret.StringData[key], string(secret.Data[key])) }
+		data := []byte(read("value"))
+		b.Hash, b.Size, b.Format = plan.Hash(data), len(data), read("format")
 	}
 	return b
 }

@@ -16,8 +16,7 @@ import (
 func canonical(data resource.TemplateData) resource.TemplateData {
 	data.SecurityGroups = set(data.SecurityGroups)
 	data.Volumes = slices.SortedFunc(slices.Values(data.Volumes), func(a, b resource.Volume) int { return cmp.Compare(a.Device, b.Device) })
-	// A profile's ARN ends in its name.
-	data.InstanceProfile = data.InstanceProfile[strings.LastIndex(data.InstanceProfile, "/")+1:]
+	data.InstanceProfile = profileName(data.InstanceProfile)
 	if m := data.Metadata; m != (resource.MetadataOptions{}) {
 		data.Metadata = resource.MetadataOptions{
 			Endpoint: cmp.Or(m.Endpoint, "enabled"), IPv6: cmp.Or(m.IPv6, "disabled"), HopLimit: cmp.Or(m.HopLimit, 1),
@@ -35,6 +34,9 @@ func canonical(data resource.TemplateData) resource.TemplateData {
 	delete(data.InstanceTags, tagBootstrapHash)
 	return data
 }
+
+// profileName takes a name or an ARN, which ends in the name.
+func profileName(profile string) string { return profile[strings.LastIndex(profile, "/")+1:] }
 
 // Replacing names the differences between two templates that replace instances.
 func Replacing(have, want resource.TemplateData) []string {

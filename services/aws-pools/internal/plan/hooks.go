@@ -40,13 +40,13 @@ func WantHooks(spec []infrav1.LifecycleHook) ([]resource.Hook, error) {
 
 // NeedsHooks reports whether [NextHooks] needs the group's hooks, which cost a call for each group.
 func NeedsHooks(annotations map[string]string, want []resource.Hook) bool {
-	return len(want)+len(recordedHooks(annotations)) > 0
+	return len(want)+len(recordedNames(annotations[HooksAnnotation])) > 0
 }
 
 // NextHooks returns what to do to a group's hooks, and adds their record to the
 // annotations to store before and after that.
 func NextHooks(annotations map[string]string, want, have []resource.Hook, before, after map[string]string) (change resource.HookChange) {
-	recorded, names := recordedHooks(annotations), []string{}
+	recorded, names := recordedNames(annotations[HooksAnnotation]), []string{}
 	for _, hook := range want {
 		names = append(names, hook.Name)
 		found, ok := findHook(have, hook.Name)
@@ -82,10 +82,11 @@ func findHook(hooks []resource.Hook, name string) (resource.Hook, bool) {
 	return resource.Hook{}, false
 }
 
-func recordedHooks(annotations map[string]string) []string {
+// recordedNames reads an annotation that lists names.
+func recordedNames(record string) []string {
 	var names []string
 	// A damaged record lists nothing, so nothing is deleted.
-	if json.Unmarshal([]byte(annotations[HooksAnnotation]), &names) != nil {
+	if json.Unmarshal([]byte(record), &names) != nil {
 		return nil
 	}
 	return set(names)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -36,6 +37,12 @@ type Seen struct {
 	Group    *resource.Group
 	// Refreshes are newest first. They need be read only if [NeedsRefreshes].
 	Refreshes []resource.Refresh
+	// Hooks need be read only if [NeedsHooks], and Objects only from [Buckets].
+	Hooks   []resource.Hook
+	Objects []resource.Object
+	// LaunchFailure is why the last launch failed, if it did. It need be read only if [Short].
+	LaunchFailure string
+	Now           time.Time
 }
 
 // Foreign returns the conflict if something under the pool's name is not the cluster's.
@@ -61,6 +68,9 @@ type Step struct {
 	// Before are annotations to store before any call.
 	Before map[string]string
 
+	// PutObject comes before the version that points to it.
+	PutObject bool
+
 	CreateTemplate bool
 	// NewVersion names the causes of a new version, if one is due.
 	NewVersion []string
@@ -73,13 +83,16 @@ type Step struct {
 	UpdateGroup     []string
 	Suspend, Resume []string
 	GroupTags       resource.TagChange
+	// Hooks come before a refresh, so that they hold the instances that it replaces.
+	Hooks resource.HookChange
 
 	CancelRefresh, StartRefresh bool
 	// After are annotations to store once the calls above have succeeded.
 	After map[string]string
 
-	// Prune comes last, so that its failure holds up nothing.
-	Prune []int64
+	// Prune and DeleteObjects come last, so that their failure holds up nothing.
+	Prune         []int64
+	DeleteObjects []resource.Object
 
 	// Conditions describe what was seen, not the outcome of the step.
 	Conditions []metav1.Condition
@@ -87,11 +100,14 @@ type Step struct {
 	Problem error
 	// Busy says that AWS is at work, so the next look should come soon.
 	Busy bool
+	// WakeAfter is the time until something must be renewed, if anything must.
+	WakeAfter time.Duration
 }
 
 // Calls reports whether the step changes anything in AWS.
 func (s Step) Calls() bool {
-	return s.templateCalls() || s.groupCalls() || s.CancelRefresh || s.StartRefresh || len(s.Prune) > 0
+	return s.templateCalls() || s.groupCalls() || s.CancelRefresh || s.StartRefresh ||
+		s.PutObject || !s.Hooks.Empty() || len(s.Prune)+len(s.DeleteObjects) > 0
 }
 
 func (s Step) templateCalls() bool {
@@ -113,16 +129,23 @@ func Next(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) Step {
 		return Step{Problem: want.GroupProblem, Conditions: []metav1.Condition{condition.AsProblem(want.GroupProblem).Condition(ASGReady)}}
 	}
 
+	if hash := unrecordedRoll(pool, want, seen); hash != "" {
+		pool = pool.DeepCopy()
+		pool.Annotations[RolledAnnotation], step.Before[RolledAnnotation] = hash, hash
+	}
 	lastApplied := RecordTags(pool.Annotations, want.ExtraTags, step.Before, step.After)
 	owed := rollOwed(pool, want, seen)
-	step.planTemplate(want, seen.Template, lastApplied, owed)
+	step.planTemplate(want, seen, lastApplied, owed)
+	step.planObjects(pool, want, seen)
 	step.planGroup(want, seen, lastApplied)
+	step.planHooks(pool, want, seen)
 	step.planRoll(pool, want, seen, owed)
 	step.Busy = step.Busy || step.Calls()
 	return step
 }
 
-func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied map[string]string, owed bool) {
+func (s *Step) planTemplate(want Wanted, seen Seen, lastApplied map[string]string, owed bool) {
+	have := seen.Template
 	s.Description = Description(want.RollHash)
 	if have == nil {
 		s.CreateTemplate = true
@@ -131,7 +154,11 @@ func (s *Step) planTemplate(want Wanted, have *resource.Template, lastApplied ma
 	}
 
 	latest := have.Latest()
-	s.NewVersion = VersionCauses(have, want.Template, s.Description)
+	if want.Stored != nil {
+		s.NewVersion = s.stubCauses(want, seen)
+	} else {
+		s.NewVersion = VersionCauses(have, want.Template, s.Description)
+	}
 	// The version's time tells a later pass whether the refresh was already started.
 	if owed && len(s.NewVersion) == 0 && latest.Description != s.Description {
 		s.NewVersion = []string{"a roll is owed"}
@@ -193,8 +220,36 @@ func (s *Step) planGroup(want Wanted, seen Seen, lastApplied map[string]string) 
 		}
 	}
 	desired := int(*cmp.Or(have.Desired, new(int32)))
+	// Auto Scaling goes on trying, at its own slow pace.
+	if Short(have) && seen.LaunchFailure != "" {
+		s.add(condition.False(ASGReady, "InstanceLaunchFailed", "%d of %d instances are in service, and AWS cannot launch more: %s", serving, desired, seen.LaunchFailure))
+		return
+	}
 	s.Busy = serving != desired || serving != len(have.Instances)
 	s.add(condition.True(ASGReady, "UpToDate", "%d of %d instances are in service", serving, desired))
+}
+
+// Short reports whether a group has fewer instances than it wants.
+func Short(group *resource.Group) bool {
+	return group != nil && group.Desired != nil && len(group.Instances) < int(*group.Desired)
+}
+
+func (s *Step) planHooks(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) {
+	// The wanted hooks are then unknown, which must not read as none.
+	if want.GroupProblem != nil {
+		return
+	}
+	change := NextHooks(pool.Annotations, want.Hooks, seen.Hooks, s.Before, s.After)
+	// A new group is made with its hooks, or its first instances would pass them by.
+	if seen.Group != nil {
+		s.Hooks = change
+	}
+	switch {
+	case !change.Empty():
+		s.add(condition.False(LifecycleHookReady, "LifecycleHookUpdating", "the lifecycle hooks of Auto Scaling group %s are being updated", want.Name))
+	case len(want.Hooks) > 0:
+		s.add(condition.True(LifecycleHookReady, "UpToDate", ""))
+	}
 }
 
 func (s *Step) add(c metav1.Condition) { s.Conditions = append(s.Conditions, c) }
@@ -204,7 +259,7 @@ func (s *Step) add(c metav1.Condition) { s.Conditions = append(s.Conditions, c) 
 func ProviderIDs(current []string, group *resource.Group) []string {
 	var ids []string
 	for _, instance := range group.Instances {
-		ids = append(ids, "aws:///"+instance.Zone+"/"+instance.ID)
+		ids = append(ids, instance.ProviderID())
 	}
 	if ids = set(ids); slices.Equal(ids, slices.Sorted(slices.Values(current))) {
 		return current

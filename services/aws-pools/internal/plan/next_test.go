@@ -19,11 +19,14 @@ type world struct {
 	pool *infrav1.AWSMachinePool
 	seen Seen
 	now  time.Time
+	// rolledTo is the instance type that the last refresh leads to.
+	rolledTo string
 }
 
 // pass plans once, and dies before its write number limit. It returns the step.
 func (w *world) pass(want Wanted, limit int) Step {
 	seen := w.seen
+	seen.Now = w.now
 	if !NeedsRefreshes(w.pool, want, seen) {
 		seen.Refreshes = nil
 	}
@@ -37,12 +40,22 @@ func (w *world) pass(want Wanted, limit int) Step {
 		}
 	}
 	version := func(number int64) resource.Version {
-		return resource.Version{Number: number, Description: step.Description, Created: w.now, Data: want.Template}
+		v := resource.Version{Number: number, Description: step.Description, Created: w.now, Data: want.Template}
+		if stored := want.Stored; stored != nil {
+			if v.Stub = new(stored.Stub); stored.Presign > 0 {
+				v.Stub.Source, v.Stub.Signed, v.Stub.Life = "https://"+stored.Bucket+".s3.example/"+stored.Key, w.now, stored.Presign
+			}
+		}
+		return v
 	}
 	report := func() { condition.Set(w.pool, w.now, step.Conditions...) }
 
 	write(step.SaveFirst, report)
 	write(len(step.Before) > 0, func() { maps.Copy(w.pool.Annotations, step.Before) })
+	write(step.PutObject, func() {
+		object := resource.Object{Bucket: want.Stored.Bucket, Key: want.Stored.Key, Written: w.now}
+		w.seen.Objects = append(slices.DeleteFunc(w.seen.Objects, func(o resource.Object) bool { return o.Bucket == object.Bucket && o.Key == object.Key }), object)
+	})
 	write(step.CreateTemplate, func() {
 		w.seen.Template = &resource.Template{ID: "lt-1", Tags: want.Tags, DefaultVersion: 1, Versions: []resource.Version{version(1)}}
 	})
@@ -50,17 +63,32 @@ func (w *world) pass(want Wanted, limit int) Step {
 	write(len(step.NewVersion) > 0, func() { template.Versions = append(template.Versions, version(template.Latest().Number+1)) })
 	write(step.CreateGroup, func() {
 		w.seen.Group = &resource.Group{GroupSettings: want.Group, TemplateID: "lt-1", TemplateVersion: resource.LatestVersion, Tags: want.Tags}
+		w.seen.Hooks = slices.Clone(want.Hooks)
 	})
-	write(step.CancelRefresh, func() { w.seen.Refreshes[0].Status = "Cancelled" })
+	for _, name := range step.Hooks.Delete {
+		write(true, func() { w.dropHook(name) })
+	}
+	for _, hook := range step.Hooks.Put {
+		write(true, func() { w.dropHook(hook.Name); w.seen.Hooks = append(w.seen.Hooks, hook) })
+	}
+	write(step.CancelRefresh, func() { w.seen.Refreshes[0].Status, w.rolledTo = "Cancelled", "a mixture" })
 	write(step.StartRefresh, func() {
 		w.seen.Refreshes = slices.Insert(w.seen.Refreshes, 0, resource.Refresh{ID: "r", Status: "InProgress", Started: w.now})
+		w.rolledTo = want.Template.InstanceType
 	})
 	write(true, func() { maps.Copy(w.pool.Annotations, step.After) })
 	write(len(step.Prune) > 0, func() {
 		template.Versions = slices.DeleteFunc(template.Versions, func(v resource.Version) bool { return slices.Contains(step.Prune, v.Number) })
 	})
+	write(len(step.DeleteObjects) > 0, func() {
+		w.seen.Objects = slices.DeleteFunc(w.seen.Objects, func(o resource.Object) bool { return slices.Contains(step.DeleteObjects, o) })
+	})
 	write(true, report)
 	return step
+}
+
+func (w *world) dropHook(name string) {
+	w.seen.Hooks = slices.DeleteFunc(w.seen.Hooks, func(h resource.Hook) bool { return h.Name == name })
 }
 
 const whole = 100
@@ -109,6 +137,52 @@ func TestEachChangeGetsOneRefreshWhereverPassesDie(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestInstancesEndOnTheLastSpecThoughChangesFollowCrashes(t *testing.T) {
+	for seed := range uint64(600) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		w, in := settled(t, `awsLaunchTemplate: {instanceType: a}`)
+		w.rolledTo = "a"
+		for range 1 + random.IntN(4) {
+			in.Pool.Spec.AWSLaunchTemplate.InstanceType = string(rune('a' + random.IntN(3)))
+			for range random.IntN(4) {
+				w.pass(wanted(t, in), random.IntN(4))
+			}
+		}
+		w.settle(t, wanted(t, in))
+		NewWithT(t).Expect(w.rolledTo).To(Equal(in.Pool.Spec.AWSLaunchTemplate.InstanceType), "seed %d", seed)
+	}
+}
+
+func TestAChangeThatIsRevertedBeforeItsRefreshReplacesNothing(t *testing.T) {
+	w, in := settled(t, `awsLaunchTemplate: {instanceType: a}`)
+	w.seen.Refreshes = []resource.Refresh{{ID: "earlier", Status: "Successful", Started: w.now}}
+	in.Pool.Spec.AWSLaunchTemplate.InstanceType = "b"
+	w.pass(wanted(t, in), whole)
+	in.Pool.Spec.AWSLaunchTemplate.InstanceType = "a"
+	w.settle(t, wanted(t, in))
+	NewWithT(t).Expect(w.seen.Refreshes).To(HaveLen(1))
+}
+
+func TestARefreshThatHasNotBegunIsNotDoubled(t *testing.T) {
+	w, in := settled(t, `{}`)
+	in.Pool.Annotations[RollAnnotation] = "now"
+	w.pass(wanted(t, in), whole)
+	w.seen.Refreshes = []resource.Refresh{{ID: "ours", Status: "Pending"}}
+	step := w.pass(wanted(t, in), whole)
+	NewWithT(t).Expect([]bool{step.Calls(), step.Busy}).To(Equal([]bool{false, true}))
+}
+
+func TestAFailedLaunchIsExplainedOnlyWhileInstancesAreMissing(t *testing.T) {
+	g := NewWithT(t)
+	w, in := settled(t, `{}`)
+	w.seen.LaunchFailure = "no capacity"
+	g.Expect(w.pass(wanted(t, in), whole).Busy).To(BeFalse())
+	g.Expect(condition.Get(in.Pool, ASGReady)).To(And(HaveField("Reason", "InstanceLaunchFailed"), HaveField("Message", HaveSuffix("no capacity"))))
+	w.seen.Group.Instances = []resource.Instance{{ID: "i-1", InService: true}}
+	w.pass(wanted(t, in), whole)
+	g.Expect(condition.IsTrue(in.Pool, ASGReady)).To(BeTrue())
 }
 
 func TestFirstSightReplacesNothing(t *testing.T) {

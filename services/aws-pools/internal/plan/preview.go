@@ -13,6 +13,9 @@ import (
 	"quintet.dev/services/aws-pools/internal/resource"
 )
 
+// UnknownRegion is the region of a parent that is not at hand.
+const UnknownRegion = "<the cluster's region>"
+
 // unknowns lists the values that only AWS or a running cluster knows.
 type unknowns []string
 
@@ -25,7 +28,7 @@ func (u *unknowns) stand(what string) string {
 // Preview is [Want] without AWS, and unresolved says what was not known. The MachinePool may be nil.
 func Preview(in Inputs) (want Wanted, unresolved []string, err error) {
 	var unknown unknowns
-	template := in.template()
+	template, secretKnown := in.template(), in.Bootstrap.Hash != ""
 	found, err := template.assume(&unknown)
 	if err != nil {
 		return Wanted{}, nil, err
@@ -36,6 +39,12 @@ func Preview(in Inputs) (want Wanted, unresolved []string, err error) {
 	}
 	if len(in.Pool.Spec.Subnets) == 0 && !placed(in.Parent) {
 		in.Parent.Spec.Network.Subnets = unknownSubnets(in, unknown.stand)
+	}
+	if UsesBucket(in.Pool) && in.Parent.Spec.S3Bucket == nil && (!secretKnown || in.Parent.Spec.Region == UnknownRegion) && !in.Parent.EKS() {
+		in.Parent.Spec.S3Bucket = &capa.S3Bucket{Name: unknown.stand("the bucket in the AWSCluster's spec.s3Bucket")}
+	}
+	if !secretKnown && !in.Parent.EKS() {
+		in.Bootstrap.Format = formatIgnition
 	}
 	want, err = Want(in, found)
 	return want, unknown, err

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,31 @@ func ours(v resource.Version) bool { return strings.HasPrefix(v.Description, des
 func rollOwed(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) bool {
 	rolled := pool.Annotations[RolledAnnotation]
 	return seen.Group != nil && strings.HasPrefix(rolled, hashVersion) && rolled != want.RollHash
+}
+
+// interrupted is recorded before a refresh is cancelled. The instances are then a mixture,
+// so that even a return to the inputs of that refresh owes a roll.
+const interrupted = hashVersion + "interrupted"
+
+// unrecordedRoll returns the hash of a roll whose refresh was started by a pass that died
+// before recording it, if the spec has changed again since. Unless that is recorded first,
+// a return to the recorded hash would leave the instances on the abandoned one.
+func unrecordedRoll(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) string {
+	rolled := pool.Annotations[RolledAnnotation]
+	if !following(pool) || !strings.HasPrefix(rolled, hashVersion) || seen.Template == nil || len(seen.Refreshes) == 0 {
+		return ""
+	}
+	for _, v := range slices.Backward(seen.Template.Versions) {
+		if hash, ok := strings.CutPrefix(v.Description, descriptionPrefix); ok {
+			_, first := lastMove(seen.Template, hash)
+			newest := seen.Refreshes[0]
+			if hash != rolled && hash != want.RollHash && strings.HasPrefix(hash, hashVersion) && (queued(newest) || !newest.Started.Before(first.Created)) {
+				return hash
+			}
+			break
+		}
+	}
+	return ""
 }
 
 // following reports whether an earlier pass saw a roll that had not yet succeeded.
@@ -108,8 +134,12 @@ func (s *Step) planRefresh(want Wanted, seen Seen) {
 	case newest.ID != "" && !newest.Started.Before(first.Created):
 		s.After[RolledAnnotation] = want.RollHash
 		s.follow(newest)
+	case queued(newest):
+		// It will begin after the version was made, and so be the one that is owed.
+		pending("by the pending instance refresh " + newest.ID)
 	case running(newest):
 		s.CancelRefresh = newest.Status != "Cancelling" && newest.Status != "RollbackInProgress"
+		s.Before[RolledAnnotation] = interrupted
 		pending("once the earlier refresh " + newest.ID + " has stopped")
 	default:
 		s.StartRefresh = true
@@ -117,6 +147,8 @@ func (s *Step) planRefresh(want Wanted, seen Seen) {
 		pending("by an instance refresh")
 	}
 }
+
+func queued(r resource.Refresh) bool { return r.Status == "Pending" && r.Started.IsZero() }
 
 func running(r resource.Refresh) bool {
 	return slices.Contains([]string{"Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress"}, r.Status)
@@ -128,12 +160,13 @@ func (s *Step) follow(r resource.Refresh) {
 	switch {
 	case running(r):
 		s.Busy = true
-		s.add(condition.False(InstancesReplaced, "InstanceRefreshRunning", "instance refresh %s is %s", r.ID, r.Status))
+		s.add(condition.False(InstancesReplaced, "InstanceRefreshRunning", "instance refresh %s is %s, %d%% done", r.ID, r.Status, r.Percent))
 	case r.Status == "Successful":
 		s.add(condition.True(InstancesReplaced, "UpToDate", ""))
 	default:
 		err := condition.Invalid("InstanceRefreshFailed",
-			"instance refresh %s ended as %s, so old instances may remain; find the cause in AWS, then change the annotation %s to try again", r.ID, r.Status, RollAnnotation)
+			"instance refresh %s ended as %s (%s), so old instances may remain; cure that, then change the annotation %s to try again",
+			r.ID, r.Status, cmp.Or(r.Reason, "AWS gives no reason"), RollAnnotation)
 		s.add(condition.AsProblem(err).Condition(InstancesReplaced))
 		if s.Problem == nil {
 			s.Problem = err

@@ -11,8 +11,11 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// maxUserData is EC2's limit, before base64.
-const maxUserData = 16 * 1024
+// EC2's limits. That of the user data is before base64.
+const (
+	maxUserData = 16 * 1024
+	maxTags     = 50
+)
 
 // TemplateInputs is all that decides a launch template, be it a group's or a node group's.
 type TemplateInputs struct {
@@ -76,6 +79,11 @@ func (in TemplateInputs) Data(found resource.Found) (resource.TemplateData, erro
 	if !KnownReservationPreference(lt.CapacityReservationPreference) {
 		return data, condition.Invalid("BadReservationPreference",
 			"spec.awsLaunchTemplate.capacityReservationPreference is %q; use Open, None or CapacityReservationsOnly", lt.CapacityReservationPreference)
+	}
+	if over := len(data.InstanceTags) - maxTags; over > 0 {
+		return data, condition.Invalid("TooManyTags",
+			"instances would have %d tags, with those that mark them as the cluster's, and EC2 takes %d; remove %d from spec.additionalTags, here or in %s",
+			len(data.InstanceTags), maxTags, over, in.Parent)
 	}
 	if in.Bootstrap.Size > maxUserData {
 		return data, condition.Invalid("BootstrapDataTooLarge",

@@ -22,10 +22,13 @@ type Wanted struct {
 	// Tags go on the group and the template. ExtraTags are those that users asked for.
 	Tags, ExtraTags map[string]string
 	Template        resource.TemplateData
+	// Stored is nil if the bootstrap data is itself the user data.
+	Stored *Stored
 	// RollHash sums up the inputs whose change replaces instances.
 	RollHash  string
 	Group     resource.GroupSettings
 	Suspended []string
+	Hooks     []resource.Hook
 	// Refresh is nil if instances are never to be replaced.
 	Refresh *resource.RefreshRequest
 	// GroupProblem says why the group cannot be as asked. The template is kept current
@@ -36,17 +39,29 @@ type Wanted struct {
 // Want returns what should exist, given the answers to [Queries].
 func Want(in Inputs, found resource.Found) (Wanted, error) {
 	template := in.template()
+	inS3, err := stored(in)
+	if err != nil {
+		return Wanted{}, err
+	}
+	if inS3 != nil {
+		template.Bootstrap.Size = 0
+	}
 	data, err := template.Data(found)
 	if err != nil {
 		return Wanted{}, err
+	}
+	if inS3 != nil {
+		data.UserDataHash = Hash(inS3.Stub.Encode())
 	}
 	spec := in.Pool.Spec
 	w := Wanted{
 		Name: in.Pool.Name, Tags: template.Tags(), ExtraTags: ExtraTags(in.Parent, spec.AdditionalTags),
 		Template: data, RollHash: RollHash(data, in.Pool.Annotations[RollAnnotation]),
-		Suspended: suspended(spec.SuspendProcesses),
+		Stored: inS3, Suspended: suspended(spec.SuspendProcesses),
 	}
-	w.Group, w.GroupProblem = groupSettings(in, found)
+	if w.Group, w.GroupProblem = groupSettings(in, found); w.GroupProblem == nil {
+		w.Hooks, w.GroupProblem = WantHooks(spec.LifecycleHooks)
+	}
 	if p := ptr.Deref(spec.RefreshPreferences, infrav1.RefreshPreferences{}); !p.Disable {
 		w.Refresh = &resource.RefreshRequest{
 			Strategy:      cmp.Or(p.Strategy, "Rolling"),

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"strconv"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -128,6 +129,12 @@ func TestTemplateProblems(t *testing.T) {
 	for reason, edit := range map[string]func(*Inputs, *resource.Found){
 		"ImageNotFound":         func(_ *Inputs, f *resource.Found) { f.Image = resource.Image{} },
 		"BootstrapDataTooLarge": func(in *Inputs, _ *resource.Found) { in.Bootstrap.Size = 16*1024 + 1 },
+		"TooManyTags": func(in *Inputs, _ *resource.Found) {
+			in.Parent.Spec.AdditionalTags = map[string]string{}
+			for i := range 45 {
+				in.Parent.Spec.AdditionalTags[strconv.Itoa(i)] = "x"
+			}
+		},
 		"RootVolumeTooSmall": func(in *Inputs, _ *resource.Found) {
 			in.Pool.Spec.AWSLaunchTemplate.RootVolume = &infrav1.Volume{Size: 19}
 		},

@@ -2,7 +2,11 @@
 // the cloud package reads and writes them, so neither knows the other's tools.
 package resource
 
-import "time"
+import (
+	"time"
+
+	"quintet.dev/services/aws-pools/internal/ignition"
+)
 
 // LatestVersion is the template version that groups launch from.
 const LatestVersion = "$Latest"
@@ -25,6 +29,8 @@ type Version struct {
 	Description string
 	Created     time.Time
 	Data        TemplateData
+	// Stub is set if the user data only points to an Ignition configuration.
+	Stub *ignition.Stub
 	// OtherSettings names what the version sets that Data has no room for.
 	OtherSettings []string
 }
@@ -125,9 +131,13 @@ type Instance struct {
 
 // Refresh is an instance refresh as AWS has it.
 type Refresh struct {
-	ID      string
-	Status  string
+	ID     string
+	Status string
+	// Started may be zero while it is pending.
 	Started time.Time
+	Percent int32
+	// Reason is AWS's explanation of the status.
+	Reason string
 }
 
 // RefreshRequest is how to run an instance refresh. Nil leaves a value to AWS.
