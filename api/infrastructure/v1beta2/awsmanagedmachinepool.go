@@ -12,6 +12,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Replicas,type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name=Nodegroup,type=string,priority=1,JSONPath=`.spec.eksNodegroupName`
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type AWSManagedMachinePool struct {
@@ -42,9 +43,9 @@ type AWSManagedMachinePoolSpec struct {
 	AvailabilityZoneSubnetType SubnetType `json:"availabilityZoneSubnetType,omitempty"`
 	// SubnetIDs places the nodes.
 	SubnetIDs []string `json:"subnetIDs,omitempty"`
-	// AdditionalTags go on the node group and its role, over the cluster's.
+	// AdditionalTags go on the node group, its instances, template and role, over the cluster's.
 	AdditionalTags Tags `json:"additionalTags,omitempty"`
-	// RoleName is the nodes' IAM role.
+	// RoleName is the nodes' IAM role. The controller fills in the default.
 	RoleName string `json:"roleName,omitempty"`
 	// RolePath is the path of a role that is made for the pool.
 	RolePath string `json:"rolePath,omitempty"`
@@ -52,10 +53,10 @@ type AWSManagedMachinePoolSpec struct {
 	RolePermissionsBoundary string `json:"rolePermissionsBoundary,omitempty"`
 	// RoleAdditionalPolicies are further policy ARNs for a role made for the pool.
 	RoleAdditionalPolicies []string `json:"roleAdditionalPolicies,omitempty"`
-	// AMIVersion is the image's release. The default is the newest.
+	// AMIVersion is the image's release. The default is the newest. It has no effect beside awsLaunchTemplate.
 	// +kubebuilder:validation:MinLength=2
 	AMIVersion string `json:"amiVersion,omitempty"`
-	// AMIType is the family of the image.
+	// AMIType is the family of the image. It has no effect beside awsLaunchTemplate.
 	// +kubebuilder:validation:Enum=AL2_x86_64;AL2_x86_64_GPU;AL2_ARM_64;CUSTOM;BOTTLEROCKET_ARM_64;BOTTLEROCKET_x86_64;BOTTLEROCKET_ARM_64_FIPS;BOTTLEROCKET_x86_64_FIPS;BOTTLEROCKET_ARM_64_NVIDIA;BOTTLEROCKET_x86_64_NVIDIA;WINDOWS_CORE_2019_x86_64;WINDOWS_FULL_2019_x86_64;WINDOWS_CORE_2022_x86_64;WINDOWS_FULL_2022_x86_64;AL2023_x86_64_STANDARD;AL2023_ARM_64_STANDARD;AL2023_x86_64_NEURON;AL2023_x86_64_NVIDIA;AL2023_ARM_64_NVIDIA
 	// +kubebuilder:default=AL2_x86_64
 	AMIType string `json:"amiType,omitempty"`
@@ -100,9 +101,9 @@ type NodegroupTaint struct {
 
 // NodegroupScaling bounds a node group's size.
 type NodegroupScaling struct {
-	// MinSize is the smallest size.
+	// MinSize is the smallest size. The default is 1, or 0 with no replicas.
 	MinSize *int32 `json:"minSize,omitempty"`
-	// MaxSize is the largest size.
+	// MaxSize is the largest size. By default it grows with the replicas.
 	MaxSize *int32 `json:"maxSize,omitempty"`
 }
 
