@@ -19,33 +19,35 @@ var awsRecipe = recipe{
 	env:        awsEnv,
 }
 
-// awsEnv sends every AWS call to moto, with keys that are good nowhere else.
+// awsEnv sends every AWS call to moto and every OCM call to its stand-in, with keys that are
+// good nowhere else.
 func awsEnv(s *Sandbox) []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + s.MotoURL, "AWS_ACCESS_KEY_ID=sandbox", "AWS_SECRET_ACCESS_KEY=sandbox",
 		"AWS_EC2_METADATA_DISABLED=true",
+		"OCM_API_URL=" + s.OCMURL, "OCM_TOKEN_URL=" + s.OCMURL + "/token", "OCM_TOKEN=sandbox-offline-token",
 	}
 }
 
 func startMoto(ctx context.Context, s *Sandbox) error {
-	ports, err := s.ports("moto", "moto-front")
+	ports, err := s.ports("moto", "moto-front", "ocm")
 	if err != nil {
 		return err
 	}
 	// Callers go through the stand-in's front, which adds what moto lacks.
-	s.MotoURL = "http://" + loopback(ports[1])
+	s.MotoURL, s.OCMURL = "http://"+loopback(ports[1]), "http://"+loopback(ports[2])
 	return s.run(ctx, process.Spec{
 		Name: "moto", Path: s.paths["moto_server"], Args: []string{"--host", "127.0.0.1", "--port", ports[0]},
 		Env: []string{
 			"MOTO_AMIS_PATH=" + filepath.Join(s.Root, "services", "aws-pools", "test", "images.json"),
-			"AWS_EC2_METADATA_DISABLED=true",
+			"MOTO_IAM_LOAD_MANAGED_POLICIES=true", "AWS_EC2_METADATA_DISABLED=true",
 		},
 	}, answers(probe, "http://"+loopback(ports[0])+"/moto-api/"))
 }
 
-// startClusterAPI starts Cluster API's own manager, and the stand-in for its AWS provider.
+// startClusterAPI starts Cluster API's own manager, and the stand-ins for its AWS provider and OCM.
 func startClusterAPI(ctx context.Context, s *Sandbox) error {
-	ports, err := s.ports("cluster-api", "capa-standin", "moto", "moto-front")
+	ports, err := s.ports("cluster-api", "capa-standin", "moto", "moto-front", "ocm")
 	if err != nil {
 		return err
 	}
@@ -59,6 +61,6 @@ func startClusterAPI(ctx context.Context, s *Sandbox) error {
 	}
 	return s.run(ctx, process.Spec{Name: "capa-standin", Path: s.paths["capa-standin"], Env: awsEnv(s), Args: []string{
 		"--kubeconfig", s.Kubeconfig, "--health-probe-bind-address", loopback(ports[1]),
-		"--aws-endpoint", "http://" + loopback(ports[2]), "--front-bind-address", loopback(ports[3]),
+		"--aws-endpoint", "http://" + loopback(ports[2]), "--front-bind-address", loopback(ports[3]), "--ocm-bind-address", loopback(ports[4]),
 	}}, answers(probe, "http://"+loopback(ports[1])+"/readyz"))
 }

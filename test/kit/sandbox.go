@@ -59,9 +59,11 @@ type Sandbox struct {
 	// Kubeconfig and Config are an administrator's.
 	Kubeconfig string
 	Config     *rest.Config
-	// Gitea is set if workspace-ops runs, MotoURL if aws-pools does, and YTsaurusURL if ytsaurus does.
+	// Gitea is set if workspace-ops runs, MotoURL and OCMURL if aws-pools does, and YTsaurusURL
+	// if ytsaurus does.
 	Gitea       Gitea
 	MotoURL     string
+	OCMURL      string
 	YTsaurusURL string
 
 	installer *programs.Installer

@@ -1,104 +1,47 @@
 package test
 
 import (
-	"bytes"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
+
+	"quintet.dev/services/aws-pools/test/front"
 )
 
 // awsCall is one request that the service made.
-type awsCall struct {
-	Action, AccessKey string
-	Form              url.Values
-}
+type awsCall = front.Call
 
-func (c awsCall) mutates() bool {
-	return !strings.HasPrefix(c.Action, "Describe") && !strings.HasPrefix(c.Action, "Get") && c.Action != "AssumeRole"
-}
-
-// proxy records the service's AWS calls, and refuses one action on request.
-type proxy struct {
-	next http.Handler
-
-	mu            sync.Mutex
-	log           []awsCall
-	failing, code string
-	// carryOut has a failing call take effect all the same, as when a reply is lost.
-	carryOut bool
-}
+// proxy records the service's AWS calls, and gives them faults on request.
+type proxy struct{ *front.Recorder }
 
 func newProxy(target string) *proxy {
-	return &proxy{next: httputil.NewSingleHostReverseProxy(must(url.Parse(target)))}
+	return &proxy{front.NewRecorder(httputil.NewSingleHostReverseProxy(must(url.Parse(target))))}
 }
 
-var accessKey = regexp.MustCompile(`Credential=([^/]*)`)
-
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	form, _ := url.ParseQuery(string(body))
-	call := awsCall{Action: form.Get("Action"), Form: form}
-	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
-		call.Action = action
-	}
-	if key := accessKey.FindStringSubmatch(r.Header.Get("Authorization")); key != nil {
-		call.AccessKey = key[1]
-	}
-
-	p.mu.Lock()
-	p.log = append(p.log, call)
-	id, refuse, code, carryOut := len(p.log), call.Action == p.failing, p.code, p.carryOut
-	p.mu.Unlock()
-	if !refuse {
-		p.next.ServeHTTP(w, r)
-		return
-	}
-	if carryOut {
-		p.next.ServeHTTP(httptest.NewRecorder(), r)
-	}
-	w.Header().Set("X-Amzn-Requestid", fmt.Sprint(id))
-	w.WriteHeader(http.StatusBadRequest)
-	fmt.Fprintf(w, "<ErrorResponse><Error><Code>%s</Code><Message>refused by the test</Message></Error><RequestId>%d</RequestId></ErrorResponse>", code, id)
-}
-
-// fail refuses an Auto Scaling action from now on. An empty action ends that.
+// fail ends earlier faults, and refuses an action from now on, unless it is empty.
 func (p *proxy) fail(action, code string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.failing, p.code, p.carryOut = action, code, false
+	p.Heal()
+	p.Fail(action, code)
 }
 
-// loseReply lets an action happen, and tells the service that it failed.
+// loseReply is fail with an action that takes effect all the same.
 func (p *proxy) loseReply(action string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.failing, p.code, p.carryOut = action, "ReplyLost", true
+	p.Heal()
+	p.LoseReply(action)
 }
 
 // mark is a point in the record.
 type mark int
 
-func (p *proxy) mark() mark { return mark(len(mark(0).all())) }
+func (p *proxy) mark() mark { return mark(len(p.Calls(0))) }
 
-func (m mark) all() []awsCall {
-	calls.mu.Lock()
-	defer calls.mu.Unlock()
-	return slices.Clone(calls.log[m:])
-}
+func (m mark) all() []awsCall { return calls.Calls(int(m)) }
 
 // mutations returns the actions since the mark that change something.
 func (m mark) mutations() []string {
 	var actions []string
 	for _, call := range m.all() {
-		if call.mutates() {
+		if call.Mutates() {
 			actions = append(actions, call.Action)
 		}
 	}
@@ -109,7 +52,18 @@ func (m mark) of(action string) []awsCall {
 	return slices.DeleteFunc(m.all(), func(c awsCall) bool { return c.Action != action })
 }
 
-// polls returns the reads of one group since the mark.
+func (m mark) about(name string) []awsCall {
+	return slices.DeleteFunc(m.all(), func(c awsCall) bool { return !c.Mentions(name) })
+}
+
+// polls returns the reads since the mark that name a group, alone or among others.
 func (m mark) polls(group string) []awsCall {
-	return slices.DeleteFunc(m.of("DescribeAutoScalingGroups"), func(c awsCall) bool { return c.Form.Get("AutoScalingGroupNames.member.1") != group })
+	return slices.DeleteFunc(m.of("DescribeAutoScalingGroups"), func(c awsCall) bool {
+		for _, values := range c.Form {
+			if slices.Contains(values, group) {
+				return false
+			}
+		}
+		return true
+	})
 }

@@ -125,3 +125,67 @@ spec:
       served: true
       storage: true
       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: awsmachines.infrastructure.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta1: v1beta2}
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names: {kind: AWSMachine, plural: awsmachines}
+  scope: Namespaced
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+      subresources: {status: {}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeadmconfigs.bootstrap.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta1: v1beta2}
+spec:
+  group: bootstrap.cluster.x-k8s.io
+  names: {kind: NodeadmConfig, plural: nodeadmconfigs}
+  scope: Namespaced
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+      subresources: {status: {}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rosaclusters.infrastructure.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta1: v1beta2}
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names: {kind: ROSACluster, plural: rosaclusters}
+  scope: Namespaced
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+      subresources: {status: {}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rosacontrolplanes.controlplane.cluster.x-k8s.io
+  labels: {cluster.x-k8s.io/v1beta1: v1beta2}
+spec:
+  group: controlplane.cluster.x-k8s.io
+  names: {kind: ROSAControlPlane, plural: rosacontrolplanes}
+  scope: Namespaced
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+      subresources: {status: {}}

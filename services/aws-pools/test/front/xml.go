@@ -34,3 +34,24 @@ func (n *node) at(path ...string) *node {
 func (n *node) put(child *node) {
 	n.Children = append(slices.DeleteFunc(n.Children, func(c *node) bool { return c.XMLName.Local == child.XMLName.Local }), child)
 }
+
+func (n *node) add(child *node) *node {
+	n.Children = append(n.Children, child)
+	return n
+}
+
+// with is put for a text. An empty one leaves no child of that name.
+func (n *node) with(name, value string) *node {
+	if n.put(text(name, value)); value == "" {
+		n.Children = n.Children[:len(n.Children)-1]
+	}
+	return n
+}
+
+// texts returns the text at a path under each child.
+func (n *node) texts(path ...string) (values []string) {
+	for _, child := range n.Children {
+		values = append(values, child.at(path...).Text)
+	}
+	return values
+}

@@ -3,29 +3,14 @@ package proof
 import (
 	"context"
 	"fmt"
-	"testing"
 
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-
-	"quintet.dev/services/aws-pools/service"
-	"quintet.dev/test/kit"
 	"quintet.dev/test/kit/proof"
 )
-
-const cluster = `
-{apiVersion: v1, kind: Namespace, metadata: {name: "${RUN}"}}
----
-{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSCluster, metadata: {namespace: "${RUN}", name: demo}, spec: {region: ` + region + `}}
----
-apiVersion: cluster.x-k8s.io/v1beta2
-kind: Cluster
-metadata: {namespace: "${RUN}", name: demo}
-spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSCluster, name: demo}}`
 
 func bootstrap(token string) string {
 	return `
 ---
-{apiVersion: v1, kind: Secret, metadata: {namespace: "${RUN}", name: bootstrap}, stringData: {value: ` + token + `}}`
+{apiVersion: v1, kind: Secret, metadata: {namespace: "${RUN}", name: bootstrap}, stringData: {format: ignition, value: ` + token + `}}`
 }
 
 func machinePool(replicas int) string {
@@ -57,25 +42,30 @@ spec:
   maxSize: 3
   availabilityZones: [%sa]
   awsLaunchTemplate: {instanceType: %s}
-  additionalTags: {%s: demo}
+  additionalTags: {%[3]s: demo}
+  ignition: {}
+  lifecycleHooks: [{name: %[3]s, lifecycleTransition: "autoscaling:EC2_INSTANCE_TERMINATING"}]
   suspendProcesses: {processes: {%s: true}}`, region, instanceType, tag, suspended)
 }
 
 func life(a *account) proof.Scenario {
+	parent := demo
+	parent.Spec = `s3Bucket: {name: "${RUN}"}`
 	return proof.Scenario{
-		Name: "pool",
+		Name: "pool", Spacing: 6,
 		Steps: []proof.Step{
-			proof.Apply(cluster+bootstrap("token-1")+pool("m5.large", "team", "azRebalance")+machinePool(1),
+			proof.Apply(parent.SelfManaged()+bootstrap("token-1")+pool("m5.large", "team", "azRebalance")+machinePool(1),
 				`^aws template is.latest.InstanceType=m5.large`, `^aws template is.tags.team=demo`, `^aws group is.tags.team=demo`,
 				`^aws group is.suspended\[0\]=AZRebalance`, `^aws group is.launchesFrom=the template at \$Latest`,
-				`^aws group is.instances\[0\]=m5.large, reported`, `^MachinePool .* spec.providerIDList\[0\]=`, `!is.refreshes`),
+				`^aws group is.instances\[0\]=m5.large, reported`, `^MachinePool .* spec.providerIDList\[0\]=`, `!is.refreshes`,
+				`^aws group is.hooks\[0\]=team`, `is.bootstrapData=token-1`),
 			proof.Apply(pool("c5.large", "owner", "alarmNotification"),
 				`^aws group is.instances\[0\]=c5.large, reported`, `is.refreshes\[0\]=Successful`, `!is.refreshes\[1\]`,
 				`^aws template is.tags.owner=demo`, `^aws group is.tags.owner=demo`, `!^aws .*team`,
-				`is.suspended\[0\]=AlarmNotification`, `!AZRebalance`),
+				`is.suspended\[0\]=AlarmNotification`, `!AZRebalance`, `^aws group is.hooks\[0\]=owner`),
 			// It takes a fourth version for one to be pruned.
-			proof.Apply(bootstrap("token-2"), `is.userData=token-2`, `is.versions=\[1 2 3\]`),
-			proof.Apply(bootstrap("token-3")+machinePool(2), `is.userData=token-3`, `is.versions=\[1 3 4\]`, `!is.refreshes\[1\]`,
+			proof.Apply(bootstrap("token-2"), `is.bootstrapData=token-2`, `is.versions=\[1 2 3\]`),
+			proof.Apply(bootstrap("token-3")+machinePool(2), `is.bootstrapData=token-3`, `is.versions=\[1 3 4\]`, `!is.refreshes\[1\]`,
 				`is.instances\[1\]=c5.large, reported`, `^MachinePool .* spec.providerIDList\[1\]=`),
 			proof.Delete(machinePool(2)+pool("c5.large", "owner", "alarmNotification"), `!^aws `, `!MachinePool `),
 		},
@@ -83,40 +73,20 @@ func life(a *account) proof.Scenario {
 		History: []string{
 			// Each change makes a version, and the pool reports the latest one's number.
 			`^aws template is.versions=`, `^AWSMachinePool .* status.launchTemplateVersion=`,
+			// The versions that are kept keep their data.
+			`^aws objects is.kept`,
 			// A new group is never refreshed. A second refresh is not excused.
 			`^aws group is.refreshes\[0\]=Successful`,
 		},
 		Tamper: map[string]func(context.Context, *proof.Run) error{
 			"group deleted": a.deleteGroup, "group edited": a.editGroup,
-			"template deleted": a.deleteTemplate, "template edited": a.editTemplate,
+			"template deleted": a.deleteTemplate, "template edited": a.editTemplate, "hook and object deleted": a.deleteHookAndObject,
 		},
 	}
 }
 
-func TestScenarios(t *testing.T) {
-	sandbox, err := kit.Start(t.Context(), kit.Options{Services: []string{"aws-pools"}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := sandbox.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	k8s, err := sandbox.NewClient(service.AddToScheme)
-	if err != nil {
-		t.Fatal(err)
-	}
-	a := newAccount(sandbox.MotoURL, k8s)
-	proof.Test(t, proof.Subject{
-		Sandbox: sandbox, Service: "aws-pools", Args: []string{"--poll-interval=2s"},
-		ShardLabel: clusterv1.WatchLabel, Ready: []string{"AWSMachinePool"},
-		Systems: []proof.System{{Name: "aws", URL: sandbox.MotoURL, Describe: describe, State: a.state}},
-		Volatile: []string{
-			// AWS picks these. The state says whether the pool and the group name the right ones.
-			`\b(?:i|lt)-([0-9a-f]{17})\b`,
-			// The hash covers the run's own names. The state says whether it is the template's.
-			`quintet.dev/rolled=v1-(\w+)`,
-		},
-	}, life(a))
+func init() {
+	scenarios = append(scenarios, life)
+	// The hash covers the run's own names. The state says whether it is the template's.
+	volatile = append(volatile, `quintet.dev/rolled=v1-(\w+)`)
 }

@@ -3,47 +3,17 @@ package standin
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"quintet.dev/services/aws-pools/internal/capa"
 )
 
-// Config returns a configuration that reaches only endpoint, with keys that are good nowhere else.
-func Config(endpoint, region string) aws.Config {
-	return aws.Config{Region: region, BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("sandbox", "sandbox", "")}
-}
-
 type network struct {
 	subnets []capa.Subnet
 	groups  map[string]capa.SecurityGroup
-}
-
-// networks has one network for each region, which all its clusters share, as if their
-// users had brought it. So there is nothing to delete with a cluster.
-type networks struct {
-	endpoint string
-	mu       sync.Mutex
-	byRegion map[string]network
-}
-
-func (n *networks) in(ctx context.Context, region string) (network, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	made, ok := n.byRegion[region]
-	if ok {
-		return made, nil
-	}
-	made, err := makeNetwork(ctx, ec2.NewFromConfig(Config(n.endpoint, region)), region)
-	if err != nil {
-		return made, fmt.Errorf("making a network in %s: %w", region, err)
-	}
-	n.byRegion[region] = made
-	return made, nil
 }
 
 // makeNetwork makes a private and a public subnet in each of three zones, tagged with
@@ -69,7 +39,7 @@ func makeNetwork(ctx context.Context, client *ec2.Client, region string) (networ
 			})
 		}
 	}
-	for _, role := range []string{"node", "lb", "node-eks-additional", "bastion"} {
+	for _, role := range []string{"node", "lb", "node-eks-additional", "bastion", "cluster"} {
 		group, err := client.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{VpcId: vpc.Vpc.VpcId, GroupName: &role, Description: &role})
 		if err != nil {
 			return made, err

@@ -32,7 +32,7 @@ var bootstrapGroupVersion = schema.GroupVersion{Group: "bootstrap.cluster.x-k8s.
 type standin struct {
 	client     client.Client
 	live       client.Reader
-	networks   *networks
+	account    *account
 	kubeconfig []byte
 }
 
@@ -43,17 +43,23 @@ type object = *metav1.PartialObjectMetadata
 func Setup(m manager.Manager, awsEndpoint string, kubeconfig []byte) error {
 	s := &standin{
 		client: m.GetClient(), live: m.GetAPIReader(), kubeconfig: kubeconfig,
-		networks: &networks{endpoint: awsEndpoint, byRegion: map[string]network{}},
+		account: &account{endpoint: awsEndpoint, networks: map[string]network{}},
 	}
 	return errors.Join(
 		s.serve(m, infrav1.GroupVersion.WithKind(capa.KindAWSCluster), s.awsCluster),
 		s.serve(m, capa.ControlPlaneGroupVersion.WithKind(capa.KindAWSManagedControlPlane), s.eksControlPlane),
 		s.serve(m, infrav1.GroupVersion.WithKind("AWSManagedCluster"), s.markReady),
+		s.serve(m, capa.ControlPlaneGroupVersion.WithKind(capa.KindROSAControlPlane), s.rosaControlPlane),
+		s.serve(m, infrav1.GroupVersion.WithKind("ROSACluster"), s.markReady),
+		s.serve(m, infrav1.GroupVersion.WithKind("AWSMachine"), s.markReady),
 		s.serve(m, capa.ControlPlaneGroupVersion.WithKind("KubeadmControlPlane"), s.markReady),
 		s.serve(m, bootstrapGroupVersion.WithKind("KubeadmConfig"), s.bootstrap),
 		s.serve(m, bootstrapGroupVersion.WithKind("EKSConfig"), s.bootstrap),
+		s.serve(m, bootstrapGroupVersion.WithKind("NodeadmConfig"), s.bootstrap),
 		builder.ControllerManagedBy(m).For(&clusterv1.Cluster{}).Complete(reconcile.AsReconciler(s.client, kubeconfigs{s})),
-		builder.ControllerManagedBy(m).For(&infrav1.AWSMachinePool{}).Complete(kubelets{s}),
+		runKubelets(m, s, &infrav1.AWSMachinePool{}, func(p *infrav1.AWSMachinePool) []string { return p.Spec.ProviderIDList }),
+		runKubelets(m, s, &infrav1.AWSManagedMachinePool{}, func(p *infrav1.AWSManagedMachinePool) []string { return p.Spec.ProviderIDList }),
+		runKubelets(m, s, &infrav1.ROSAMachinePool{}, func(p *infrav1.ROSAMachinePool) []string { return p.Spec.ProviderIDList }),
 	)
 }
 
@@ -76,6 +82,7 @@ func (s *standin) serve(m manager.Manager, kind schema.GroupVersionKind, handle 
 type status struct {
 	capa.ParentStatus
 
+	ID             string `json:"id,omitempty"`
 	Initialized    bool   `json:"initialized,omitempty"`
 	DataSecretName string `json:"dataSecretName,omitempty"`
 }
@@ -94,40 +101,6 @@ func (s *standin) ready(ctx context.Context, o object, st status) error {
 }
 
 func (s *standin) markReady(ctx context.Context, o object) error { return s.ready(ctx, o, status{}) }
-
-func (s *standin) awsCluster(ctx context.Context, o object) error {
-	var parent capa.AWSCluster
-	if err := s.live.Get(ctx, client.ObjectKeyFromObject(o), &parent); err != nil || parent.Status.Ready {
-		return err
-	}
-	return s.provision(ctx, o, parent.Spec)
-}
-
-func (s *standin) eksControlPlane(ctx context.Context, o object) error {
-	var parent capa.AWSManagedControlPlane
-	if err := s.live.Get(ctx, client.ObjectKeyFromObject(o), &parent); err != nil || parent.Status.Ready {
-		return err
-	}
-	if parent.Spec.EKSClusterName == "" {
-		parent.Spec.EKSClusterName = o.Namespace + "_" + o.Name
-	}
-	return s.provision(ctx, o, parent.Spec)
-}
-
-func (s *standin) provision(ctx context.Context, o object, spec capa.ParentSpec) error {
-	if spec.Region == "" {
-		return nil
-	}
-	network, err := s.networks.in(ctx, spec.Region)
-	if err != nil {
-		return err
-	}
-	filled := capa.ParentSpec{EKSClusterName: spec.EKSClusterName, Network: capa.Network{Subnets: network.subnets}}
-	if err := s.client.Patch(ctx, o.DeepCopy(), mergePatch("spec", filled)); err != nil {
-		return err
-	}
-	return s.ready(ctx, o, status{ParentStatus: capa.ParentStatus{NetworkStatus: capa.NetworkStatus{SecurityGroups: network.groups}}})
-}
 
 func (s *standin) bootstrap(ctx context.Context, config object) error {
 	data := fmt.Sprintf("#cloud-config\n# A stand-in for the data of %s %s.\n", config.Kind, config.Name)

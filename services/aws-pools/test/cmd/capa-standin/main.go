@@ -1,5 +1,5 @@
 // Command capa-standin runs, for tests and the sandbox, the stand-in for Cluster API's
-// providers and the front to moto.
+// providers, the front to moto and the stand-in for OCM.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -25,14 +26,19 @@ import (
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/test/front"
+	"quintet.dev/services/aws-pools/test/ocm"
 	"quintet.dev/services/aws-pools/test/standin"
 )
+
+// rosaRegion has the instances of every ROSA cluster.
+const rosaRegion = "us-east-1"
 
 var (
 	kubeconfig   = pflag.String("kubeconfig", "", "kubeconfig `file` of a throwaway cluster; it is also copied into Secrets there")
 	awsEndpoint  = pflag.String("aws-endpoint", "", "`URL` of moto")
 	probeAddress = pflag.String("health-probe-bind-address", "0", "`address` of /readyz; 0 is off")
-	frontAddress = pflag.String("front-bind-address", "", "`address` at which to serve moto with its gaps filled (default: off)")
+	frontAddress = pflag.String("front-bind-address", "", "`address` at which to serve moto with its gaps filled")
+	ocmAddress   = pflag.String("ocm-bind-address", "", "`address` at which to serve the stand-in for OCM (default: off)")
 )
 
 func main() {
@@ -47,8 +53,8 @@ func main() {
 func run() error {
 	// There are no defaults, so that it cannot meet a real cluster or account by mistake.
 	moto, err := url.Parse(*awsEndpoint)
-	if err != nil || moto.Host == "" || *kubeconfig == "" {
-		return errors.New("it needs --kubeconfig, and moto's URL in --aws-endpoint")
+	if err != nil || moto.Host == "" || *kubeconfig == "" || *frontAddress == "" {
+		return errors.New("it needs --kubeconfig, --front-bind-address, and moto's URL in --aws-endpoint")
 	}
 	content, err := selfContained(*kubeconfig)
 	if err != nil {
@@ -68,11 +74,16 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if *frontAddress != "" {
-		server := &http.Server{Addr: *frontAddress, Handler: front.New(moto), ReadHeaderTimeout: time.Minute}
-		if err := m.Add(&manager.Server{Name: "front", Server: server}); err != nil {
-			return err
+	serve := func(name, address string, handler http.Handler) error {
+		if address == "" {
+			return nil
 		}
+		return m.Add(&manager.Server{Name: name, Server: &http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: time.Minute}})
+	}
+	frontURL := "http://" + *frontAddress
+	rosa := ocm.New(ocm.Options{Compute: ec2.NewFromConfig(standin.Config(frontURL, rosaRegion)), Region: rosaRegion})
+	if err := errors.Join(serve("front", *frontAddress, front.New(moto)), serve("ocm", *ocmAddress, rosa)); err != nil {
+		return err
 	}
 	synced := func(r *http.Request) error {
 		if !m.GetCache().WaitForCacheSync(r.Context()) {
@@ -80,7 +91,7 @@ func run() error {
 		}
 		return nil
 	}
-	if err := errors.Join(m.AddReadyzCheck("caches", synced), standin.Setup(m, *awsEndpoint, content)); err != nil {
+	if err := errors.Join(m.AddReadyzCheck("caches", synced), standin.Setup(m, frontURL, content)); err != nil {
 		return err
 	}
 	return m.Start(signals.SetupSignalHandler())
