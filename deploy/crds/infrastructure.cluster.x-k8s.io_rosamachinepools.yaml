@@ -34,6 +34,9 @@ spec:
     - jsonPath: .status.replicas
       name: Replicas
       type: integer
+    - jsonPath: .spec.version
+      name: Version
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -57,14 +60,15 @@ spec:
             properties:
               additionalSecurityGroups:
                 description: AdditionalSecurityGroups are the IDs of further security
-                  groups.
+                  groups. They cannot change.
                 items:
                   type: string
                 type: array
               additionalTags:
                 additionalProperties:
                   type: string
-                description: AdditionalTags go on the instances.
+                description: 'AdditionalTags go on the instances: at most 25, and
+                  they cannot change.'
                 type: object
               autoRepair:
                 default: true
@@ -75,7 +79,7 @@ spec:
                   MachinePool's replicas.
                 properties:
                   maxReplicas:
-                    description: MaxReplicas is the largest size.
+                    description: MaxReplicas is the largest size. It must be set.
                     minimum: 1
                     type: integer
                   minReplicas:
@@ -96,7 +100,8 @@ spec:
                 - Default
                 type: string
               instanceType:
-                description: InstanceType is the EC2 instance type.
+                description: InstanceType is the EC2 instance type. Changing it replaces
+                  the nodes.
                 type: string
               labels:
                 additionalProperties:
@@ -184,11 +189,12 @@ spec:
                     type: object
                 type: object
               version:
-                description: Version is the nodes' OpenShift version. The default
-                  is the control plane's.
+                description: Version is the nodes' OpenShift version. Without it a
+                  new pool gets the control plane's, and is never upgraded.
                 type: string
               volumeSize:
-                description: VolumeSize is the root volume's size in GiB.
+                description: VolumeSize is the root volume's size in GiB. It cannot
+                  change.
                 maximum: 16384
                 minimum: 75
                 type: integer
@@ -253,7 +259,8 @@ spec:
                 type: string
               ready:
                 default: false
-                description: Ready tells Cluster API that the node pool has its nodes.
+                description: Ready tells Cluster API that the node pool has had its
+                  nodes. It stays true through changes.
                 type: boolean
               replicas:
                 description: Replicas is the number of nodes.

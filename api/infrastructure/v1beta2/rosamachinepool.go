@@ -16,6 +16,7 @@ import (
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Replicas,type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.spec.version`
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type ROSAMachinePool struct {
@@ -43,7 +44,7 @@ type ROSAMachinePoolSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="nodePoolName cannot change; make a new pool"
 	NodePoolName string `json:"nodePoolName"`
-	// Version is the nodes' OpenShift version. The default is the control plane's.
+	// Version is the nodes' OpenShift version. Without it a new pool gets the control plane's, and is never upgraded.
 	Version string `json:"version,omitempty"`
 	// AvailabilityZone places the nodes, unless subnet is set.
 	AvailabilityZone string `json:"availabilityZone,omitempty"`
@@ -54,12 +55,12 @@ type ROSAMachinePoolSpec struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Taints go on each Node.
 	Taints []ROSATaint `json:"taints,omitempty"`
-	// AdditionalTags go on the instances.
+	// AdditionalTags go on the instances: at most 25, and they cannot change.
 	AdditionalTags Tags `json:"additionalTags,omitempty"`
 	// AutoRepair replaces unhealthy nodes.
 	// +kubebuilder:default=true
 	AutoRepair *bool `json:"autoRepair,omitempty"`
-	// InstanceType is the EC2 instance type.
+	// InstanceType is the EC2 instance type. Changing it replaces the nodes.
 	InstanceType string `json:"instanceType"`
 	// ImageType is the kind of image that the nodes boot.
 	// +kubebuilder:validation:Enum=Windows;Default
@@ -68,9 +69,9 @@ type ROSAMachinePoolSpec struct {
 	Autoscaling *ROSAAutoscaling `json:"autoscaling,omitempty"`
 	// TuningConfigs names tuning configurations that exist in OCM.
 	TuningConfigs []string `json:"tuningConfigs,omitempty"`
-	// AdditionalSecurityGroups are the IDs of further security groups.
+	// AdditionalSecurityGroups are the IDs of further security groups. They cannot change.
 	AdditionalSecurityGroups []string `json:"additionalSecurityGroups,omitempty"`
-	// VolumeSize is the root volume's size in GiB.
+	// VolumeSize is the root volume's size in GiB. It cannot change.
 	// +kubebuilder:validation:Minimum=75
 	// +kubebuilder:validation:Maximum=16384
 	VolumeSize int `json:"volumeSize,omitempty"`
@@ -101,7 +102,7 @@ type ROSAAutoscaling struct {
 	// MinReplicas is the smallest size.
 	// +kubebuilder:validation:Minimum=0
 	MinReplicas *int `json:"minReplicas,omitempty"`
-	// MaxReplicas is the largest size.
+	// MaxReplicas is the largest size. It must be set.
 	// +kubebuilder:validation:Minimum=1
 	MaxReplicas *int `json:"maxReplicas,omitempty"`
 }
@@ -128,7 +129,7 @@ type ROSARollingUpdate struct {
 
 // ROSAMachinePoolStatus is what was last seen in OCM.
 type ROSAMachinePoolStatus struct {
-	// Ready tells Cluster API that the node pool has its nodes.
+	// Ready tells Cluster API that the node pool has had its nodes. It stays true through changes.
 	// +kubebuilder:default=false
 	// +required
 	Ready bool `json:"ready"`

@@ -6,6 +6,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/fargate/profile"
+	"quintet.dev/services/aws-pools/internal/nodegroup"
+	"quintet.dev/services/aws-pools/internal/rosa"
 	"quintet.dev/shared/render"
 )
 
@@ -24,6 +27,15 @@ func Render(objects []client.Object) (render.Result, error) {
 		case *infrav1.AWSMachinePool:
 			kind = "AWSMachinePool"
 			outside, warnings, err = renderPool(object.DeepCopy(), objects)
+		case *infrav1.AWSManagedMachinePool:
+			kind = nodegroup.Kind
+			outside, warnings, err = nodegroup.Render(object, objects)
+		case *infrav1.AWSFargateProfile:
+			kind = profile.Kind
+			outside, warnings, err = profile.Render(object, objects)
+		case *infrav1.ROSAMachinePool:
+			kind = "ROSAMachinePool"
+			outside, warnings, err = rosa.Render(object, objects)
 		default:
 			continue
 		}

@@ -12,7 +12,10 @@ import (
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/internal/controller"
+	"quintet.dev/services/aws-pools/internal/fargate"
 	"quintet.dev/services/aws-pools/internal/link"
+	nodegroups "quintet.dev/services/aws-pools/internal/nodegroup/controller"
+	"quintet.dev/services/aws-pools/internal/rosa"
 	"quintet.dev/services/aws-pools/internal/webhook"
 	"quintet.dev/shared/manager"
 )
@@ -29,6 +32,9 @@ func New() manager.Service {
 		Cache:       link.Cache,
 		Controllers: []manager.Controller{
 			controller.Pools(options),
+			nodegroups.New(options),
+			fargate.Controller(options),
+			rosa.Controller(options),
 		},
 		Webhooks: func(ctx context.Context, m *manager.Manager) error { return webhook.Setup(ctx, m, options) },
 	}
