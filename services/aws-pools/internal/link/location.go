@@ -54,7 +54,7 @@ func Recorded(pool client.Object) (at Location, ok bool) {
 
 // Record puts the location on the pool. Call it in the patch that adds the finalizer.
 func (p *Pass) Record(at Location) {
-	record, _ := json.Marshal(at) //nolint:errchkjson // It holds only strings.
+	record, _ := json.Marshal(at) // Strings always encode.
 	annotations := p.pool.GetAnnotations()
 	if annotations == nil {
 		annotations = map[string]string{}

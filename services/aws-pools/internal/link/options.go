@@ -16,6 +16,7 @@ import (
 
 	"quintet.dev/services/aws-pools/internal/cloud"
 	"quintet.dev/services/aws-pools/internal/identity"
+	"quintet.dev/services/aws-pools/internal/ocm"
 	"quintet.dev/shared/manager"
 )
 
@@ -34,8 +35,6 @@ type Options struct {
 	env       *Env
 }
 
-const redHatTokenURL = "https://sso.redhat.com/auth/realms/redhat-external/protocol/openid-connect/token" //nolint:gosec // An address, not a credential.
-
 // AddFlags adds the flags. Call [Options.Validate] once they are parsed.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.endpoints, "service-endpoints", "", "AWS `addresses` to use in place of the usual ones and of AWS_ENDPOINT_URL, as REGION:service=URL,service=URL;REGION2:...")
@@ -45,7 +44,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.AllowAdditionalRoles, "allow-additional-roles", false, "permit spec.roleAdditionalPolicies; needs --enable-iam")
 	flags.BoolVar(&o.MachinePoolMachines, "machine-pool-machines", false, "make an AWSMachine for each instance of an AWSMachinePool")
 	flags.BoolVar(&o.ROSAExclusive, "rosa-exclusive", false, "serve every ROSAMachinePool, not only those handed over; use it only if no other controller serves them")
-	flags.StringVar(&o.OCMTokenURL, "ocm-token-url", redHatTokenURL, "`address` that trades ROSA credentials for OCM tokens")
+	flags.StringVar(&o.OCMTokenURL, "ocm-token-url", ocm.DefaultTokenURL, "`address` that trades ROSA credentials for OCM tokens; OCM_TOKEN_URL replaces the default")
 	flags.Bool("tag-unmanaged-network-resources", true, "has no effect on pools, as in Cluster API Provider AWS: no network resource is ever tagged")
 }
 

@@ -48,7 +48,7 @@ func (w watcher) watch(b *builder.Builder) *builder.Builder {
 		return []any{o.GetGeneration(), o.GetLabels(), o.GetAnnotations(), o.GetOwnerReferences(), o.GetFinalizers()}
 	})
 	b.For(w.kind.object, edited).
-		Watches(w.kind.object, handler.Funcs{UpdateFunc: w.checkStatusLater}).
+		Watches(w.kind.object, handler.Funcs{UpdateFunc: w.checkLater}).
 		Watches(&clusterv1.Cluster{}, to(w.poolsOfCluster), changed(func(c *clusterv1.Cluster) any { return []any{c.Generation, Provisioned(c)} })).
 		WatchesMetadata(&corev1.Secret{}, to(w.poolsOfSecret), builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
 		WatchesMetadata(&corev1.Namespace{}, to(w.poolsInNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{}))
@@ -84,12 +84,10 @@ func readOfParent(parent client.Object) any {
 	return parent.GetResourceVersion()
 }
 
-// checkStatusLater repairs a status that another has written. It takes its time, so that
-// two controllers that serve one pool by mistake do not trade writes at full speed.
-func (w watcher) checkStatusLater(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	if e.ObjectOld.GetResourceVersion() != e.ObjectNew.GetResourceVersion() {
-		queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.ObjectNew)}, w.Options.PollInterval)
-	}
+// checkLater repairs a status that another has written, and honours --sync-period. It takes
+// its time, so that two controllers that serve one pool by mistake do not trade writes at full speed.
+func (w watcher) checkLater(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.ObjectNew)}, w.Options.PollInterval)
 }
 
 func (w watcher) poolOfMachinePool(_ context.Context, object client.Object) []reconcile.Request {
