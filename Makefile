@@ -31,7 +31,7 @@ each = failed=; for module in $(MODULE); do echo "== $$module"; (cd $$module && 
 	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
 
 .DEFAULT_GOAL := help
-.PHONY: help run stop dev build install images dist test prove test-race lint generate tidy check-generated
+.PHONY: help run stop dev build install images dist test test-ship prove test-race lint generate tidy check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -67,8 +67,12 @@ ifeq ($(MODULE),$(WORKSPACE))
 	@$(PREPARE) -sandbox "$(ALL_SERVICES)" sandbox kubectl-quintet
 endif
 	@printf '%s\n' $(filter test/system,$(MODULE)) $(filter-out test/system,$(MODULE)) | xargs -P $(JOBS) -I {} sh -c \
-		'output=$$(cd {} && go test -count=1 -timeout 30m $(TESTFLAGS) ./... 2>&1); code=$$?; \
+		'output=$$(cd {} && packages=$$(go list ./...) && \
+		go test -count=1 -timeout 30m -vet=off $(TESTFLAGS) $$(echo "$$packages" | grep -vx quintet.dev/test/system/ship) 2>&1); code=$$?; \
 		printf "== %s\n%s\n" {} "$$output" | grep -v "no test files"; [ $$code = 0 ] || { echo "Failed in: {}" >&2; exit 1; }'
+
+test-ship: ## Test the images, charts, bases, archives and the Tiltfile
+	go test -C test/system -count=1 -timeout 30m -vet=off $(TESTFLAGS) ./ship
 
 prove: ## Try every fault point of the proof kit; SERVICES, POINTS and SEED pick some
 	@failed=; for service in $(SERVICES); do \

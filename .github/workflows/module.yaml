@@ -27,5 +27,7 @@ jobs:
         path: ~/.cache/quintet
         key: programs-${{ inputs.module }}-${{ hashFiles('test/kit/programs/conda.go', 'tools/go.mod', 'tools/etcd/go.mod') }}
     - run: GOWORK=off make test
+    - if: inputs.module == 'test/system'
+      run: GOWORK=off make test-ship
     - run: make check-generated
     - run: make lint
