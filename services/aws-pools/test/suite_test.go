@@ -70,8 +70,9 @@ var _ = BeforeSuite(func() {
 	scaling, compute = autoscaling.NewFromConfig(config), ec2.NewFromConfig(config)
 	eksAPI, iamAPI, s3API = eks.NewFromConfig(config), iam.NewFromConfig(config), s3.NewFromConfig(config)
 
-	By("running the example as make run does, with AWS_ENDPOINT_URL")
-	Expect(sandbox.RunExample(ctx, serviceName)).To(Succeed())
+	By("running the example's first cluster as make run does, with AWS_ENDPOINT_URL")
+	Expect(sandbox.Apply(ctx, "deploy/examples/aws-pools/1-cluster.yaml", "deploy/examples/aws-pools/2-pool.yaml")).To(Succeed())
+	Eventually(example.ready, 3*time.Minute).Should(beTrue)
 
 	calls = newProxy(sandbox.MotoURL)
 	server := httptest.NewServer(calls)

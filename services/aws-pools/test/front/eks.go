@@ -75,9 +75,7 @@ func (c *call) serveEKS(w http.ResponseWriter) error {
 		return err
 	}
 	e.advanceProfiles()
-	if err := e.advanceNodegroups(); err != nil {
-		return err
-	}
+	e.advanceNodegroups()
 	reply, err := eksActions[c.Action](e)
 	if err != nil {
 		return err

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,28 +68,25 @@ func TestFront(t *testing.T) {
 	}
 }
 
+var listening = regexp.MustCompile(`Running on (http://127\.0\.0\.1:\d+)\s`)
+
+// startMoto lets moto pick its port, since one picked here could be taken while it starts.
 func startMoto(t *testing.T) *url.URL {
+	g, dir := NewWithT(t), t.TempDir()
 	paths := must(must(programs.NewInstaller(nil)).Ensure(t.Context(), "moto_server"))
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := listener.Addr().(*net.TCPAddr)
-	listener.Close()
-	moto := exec.Command(paths["moto_server"], "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port))
-	moto.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "MOTO_AMIS_PATH=" + must(filepath.Abs("../images.json"))}
-	g := NewWithT(t)
+	log := must(os.Create(filepath.Join(dir, "log")))
+	defer log.Close()
+	moto := exec.Command(paths["moto_server"], "--host", "127.0.0.1", "--port", "0")
+	moto.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "MOTO_AMIS_PATH=" + must(filepath.Abs("../images.json"))}
+	moto.Stderr = log
 	g.Expect(moto.Start()).To(Succeed())
 	t.Cleanup(func() {
 		_ = moto.Process.Kill()
 		_ = moto.Wait()
 	})
-	endpoint := &url.URL{Scheme: "http", Host: address.String()}
-	g.Eventually(func() error {
-		response, err := http.Get(endpoint.String() + "/moto-api/")
-		if err != nil {
-			return err
-		}
-		return response.Body.Close()
-	}, 3*time.Minute, 100*time.Millisecond).Should(Succeed())
-	return endpoint
+	printed := func() string { return string(must(os.ReadFile(log.Name()))) }
+	g.Eventually(printed, 3*time.Minute, 100*time.Millisecond).Should(MatchRegexp(listening.String()))
+	return must(url.Parse(listening.FindStringSubmatch(printed())[1]))
 }
 
 func must[T any](value T, err error) T {

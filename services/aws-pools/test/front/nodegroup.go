@@ -41,6 +41,8 @@ type nodegroup struct {
 
 	token string
 	since time.Time
+	// failure is why its creation or deletion failed.
+	failure string
 	// updates are oldest first.
 	updates []*update
 	// group names its Auto Scaling group, and the template that EKS makes for that.

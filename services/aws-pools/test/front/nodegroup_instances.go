@@ -9,7 +9,7 @@ import (
 )
 
 // advanceNodegroups ends the transitions that are due.
-func (c *eksCall) advanceNodegroups() error {
+func (c *eksCall) advanceNodegroups() {
 	for name, n := range c.cluster.nodegroups {
 		steering := c.steering[name]
 		var err error
@@ -25,19 +25,19 @@ func (c *eksCall) advanceNodegroups() error {
 			err = c.dismantle(n)
 		}
 		if err != nil {
-			// It is no refusal of the call that happened to come by.
-			return fmt.Errorf("node group %s: %s", name, err.Error())
+			// It is the node group's trouble, and not that of the call that happened to come by.
+			n.Status, steering.Issue = cmp.Or(failed[n.Status], "DEGRADED"), err.Error()
 		}
 		switch n.Health = healthOf(steering.Issue); {
 		case strings.HasSuffix(n.Status, "_FAILED"):
-			n.Health = healthOf(cmp.Or(steering.Issue, steeredToFail))
+			n.failure = cmp.Or(steering.Issue, n.failure, steeredToFail)
+			n.Health = healthOf(n.failure)
 		case n.Status == "ACTIVE" && steering.Issue != "":
 			n.Status = "DEGRADED"
 		case n.Status == "DEGRADED" && steering.Issue == "":
 			n.Status = "ACTIVE"
 		}
 	}
-	return nil
 }
 
 const steeredToFail = "failed, as the test asked"
