@@ -109,6 +109,7 @@ var _ = Describe("A ROSA pool", func() {
 		patch(f.object(), `{"spec": {"autoscaling": null, "instanceType": "c5.large"}}`)
 		Eventually(f.machinePool).ShouldNot(HaveField("Annotations", HaveKey(clusterv1.ReplicasManagedByAnnotation)))
 		patch(f.machinePool(), `{"spec": {"replicas": 1}}`)
+		f.awaitNodes(1)
 		Eventually(f.pool).Should(And(HaveField("Spec.ProviderIDList", HaveLen(1)), HaveField("Status.Ready", true)))
 		Eventually(f.ready).Should(beFalse("OCMRefused", "spec.instanceType"))
 
@@ -119,6 +120,7 @@ var _ = Describe("A ROSA pool", func() {
 		f.control(ocm.Controls{})
 		Eventually(f.gone).Should(BeTrue())
 		Expect(f.record().Pools).To(BeEmpty())
+		Eventually(func() bool { return isGone(&clusterv1.MachinePool{ObjectMeta: f.meta()}) }).Should(BeTrue())
 		Expect(unmarked.pool()).To(And(HaveField("Finalizers", BeEmpty()), HaveField("Status.Conditions", BeEmpty())))
 	})
 

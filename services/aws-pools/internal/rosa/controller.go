@@ -4,14 +4,11 @@ package rosa
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
@@ -65,9 +62,8 @@ func Controller(options *link.Options) manager.Controller {
 
 // claim needs both annotations: only the pause keeps Cluster API Provider AWS off a pool.
 func claim(pool *infrav1.ROSAMachinePool, exclusive bool) link.Claim {
-	_, paused := pool.Annotations[clusterv1.PausedAnnotation]
-	switch {
-	case paused && pool.Annotations[TakeOverAnnotation] == "true":
+	switch value := pool.Annotations[TakeOverAnnotation]; {
+	case value == "true" && pausedForCAPA(pool), value == released && pool.DeletionTimestamp != nil:
 		return link.Shared
 	case exclusive:
 		return link.Ours
@@ -82,6 +78,9 @@ func (p *pass) converge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.wake(ctx, in.MachinePool); err != nil {
+		return err
+	}
 	want, err := plan.Want(in)
 	if err != nil {
 		return err
@@ -94,7 +93,7 @@ func (p *pass) converge(ctx context.Context) error {
 	if err := p.record(ctx, at, step); err != nil {
 		return err
 	}
-	if err := p.setManagedBy(ctx, in.MachinePool, want.ManagedBy); err != nil {
+	if err := p.annotate(ctx, in.MachinePool, clusterv1.ReplicasManagedByAnnotation, want.ManagedBy); err != nil {
 		return err
 	}
 
@@ -174,22 +173,6 @@ func (p *pass) record(ctx context.Context, at link.Location, step plan.Step) err
 	})
 }
 
-func (p *pass) setManagedBy(ctx context.Context, machinePool *clusterv1.MachinePool, want *string) error {
-	patch := client.MergeFromWithOptions(machinePool.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	switch value, has := machinePool.Annotations[clusterv1.ReplicasManagedByAnnotation]; {
-	case want == nil && has:
-		delete(machinePool.Annotations, clusterv1.ReplicasManagedByAnnotation)
-	case want != nil && value != *want:
-		metav1.SetMetaDataAnnotation(&machinePool.ObjectMeta, clusterv1.ReplicasManagedByAnnotation, *want)
-	default:
-		return nil
-	}
-	if err := p.Client.Patch(ctx, machinePool, patch); err != nil {
-		return fmt.Errorf("saying who sets the replicas of MachinePool %s: %w", machinePool.Name, err)
-	}
-	return nil
-}
-
 // apply tries every call, since none rests on another.
 func (p *pass) apply(ctx context.Context, want plan.Wanted, step plan.Step) error {
 	name := p.pool.Spec.NodePoolName
@@ -234,6 +217,10 @@ func (p *pass) report(ctx context.Context, machinePool *clusterv1.MachinePool, w
 	have, status := seen.NodePool, &p.pool.Status
 	if have == nil {
 		return nil
+	}
+	if pausedForCAPA(p.pool) && (status.Replicas != have.Status.CurrentReplicas || !status.Ready && plan.Unsettled(*have) == nil) {
+		// The next pass finds the new status stored, and wakes Cluster API.
+		p.Scope.WakeAfter(time.Second)
 	}
 	status.ID, status.Replicas, status.AvailableUpgrades = have.ID, have.Status.CurrentReplicas, have.Version.AvailableUpgrades
 	ids, err := seen.providerIDs(p.pool)

@@ -27,6 +27,9 @@ func (p *pass) delete(ctx context.Context) error {
 	if err == nil && controlPlane != nil {
 		err = p.deleteNodePool(ctx, controlPlane)
 	}
+	if err == nil {
+		err = p.release(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -52,10 +52,10 @@ func rosaLife(a *account) proof.Scenario {
 		Name: "rosa", Spacing: 4,
 		Steps: []proof.Step{
 			proof.Apply(rosaCluster+rosaPool("4.18.3", "team"),
-				`^ocm workers is.spec.labels.team=demo`, `^ocm workers is.nodes\[0\]=4.18.3, reported`, `^MachinePool .* spec.providerIDList\[0\]=`),
+				`^ocm workers is.spec.labels.team=demo`, `^ocm workers is.nodes\[0\]=4.18.3, reported`, `^MachinePool .* spec.providerIDList\[0\]=`, `!quintet.dev/wake`),
 			proof.Apply(rosaPool("4.18.5", "owner"),
 				`^ocm workers is.spec.labels.owner=demo`, `!^ocm .*team`, `^ocm workers is.nodes\[0\]=4.18.5, reported`,
-				`is.upgraded\[0\]=4.18.5`, `!is.upgraded\[1\]`, `!quintet.dev/rolling`),
+				`is.upgraded\[0\]=4.18.5`, `!is.upgraded\[1\]`, `!quintet.dev/(rolling|wake)`),
 			proof.Delete(rosaPool("4.18.5", "owner"), `!^ocm `, `!MachinePool `),
 		},
 		Invariants: []func(context.Context, *proof.Run) error{a.finalizerCoversNodePool},
