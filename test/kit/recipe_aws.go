@@ -9,7 +9,7 @@ import (
 
 var awsRecipe = recipe{
 	group:   "infrastructure.cluster.x-k8s.io",
-	ready:   []string{"AWSMachinePool"},
+	ready:   []string{"AWSMachinePool", "AWSManagedMachinePool", "AWSFargateProfile", "ROSAMachinePool"},
 	outside: startMoto,
 	crds: func(ctx context.Context, s *Sandbox) (string, error) {
 		source, err := s.installer.ToolSource(ctx, "sigs.k8s.io/cluster-api")
