@@ -24,9 +24,6 @@ type Inputs struct {
 // Parent is the AWSCluster or AWSManagedControlPlane of a pool's cluster.
 type Parent = capa.Parent
 
-// ParentRef returns the kind and name of the parent of a cluster's pools.
-func ParentRef(cluster *clusterv1.Cluster) (kind, name string) { return capa.ParentRef(cluster) }
-
 // Bootstrap describes the user data without holding it.
 type Bootstrap struct {
 	SecretName string
