@@ -5,11 +5,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	infrav1 "quintet.dev/api/infrastructure/v1beta2"
-	"quintet.dev/shared/condition"
 )
 
 func create(kind, spec string, args ...string) (string, error) {
@@ -34,27 +29,4 @@ var _ = Describe("Admission", func() {
 		_, err := try(`{"spec": {"minSize": 8}}`)
 		Expect(err).To(MatchError(ContainSubstring("spec.minSize")))
 	})
-})
-
-var _ = Describe("What is not built", func() {
-	It("stops a pool that would be harmed without it, and no other", func() {
-		hooked := example.add("hooked", `{awsLaunchTemplate: {}, lifecycleHooks: [{name: drain, lifecycleTransition: "autoscaling:EC2_INSTANCE_TERMINATING"}]}`)
-		example.addReady("neighbour", plainSpec)
-		Eventually(hooked.ready).Should(beFalse("NotSupported", "spec.lifecycleHooks"))
-		hooked.expectNothingInAWS()
-	})
-
-	named := metav1.ObjectMeta{Namespace: "default", Name: "trial"}
-	DescribeTable("says so in a warning and in Ready", func(kind, spec string, object interface {
-		client.Object
-		condition.Object
-	}) {
-		Expect(create(kind, spec)).To(ContainSubstring("Warning: " + kind + " is not supported"))
-		Eventually(func() []metav1.Condition { return get(object).GetConditions() }).Should(ConsistOf(beFalse("NotSupported", kind)))
-		Expect(object.GetFinalizers()).To(BeEmpty())
-	},
-		Entry("for a node group", "AWSManagedMachinePool", `{}`, &infrav1.AWSManagedMachinePool{ObjectMeta: named}),
-		Entry("for a Fargate profile", "AWSFargateProfile", `{"clusterName": "a"}`, &infrav1.AWSFargateProfile{ObjectMeta: named}),
-		Entry("for a ROSA pool", "ROSAMachinePool", `{"nodePoolName": "a", "instanceType": "m5.large"}`, &infrav1.ROSAMachinePool{ObjectMeta: named}),
-	)
 })

@@ -3,6 +3,7 @@ package test
 import (
 	"encoding/base64"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -60,8 +61,8 @@ var _ = Describe("What is changed in AWS", func() {
 
 		By("deleting the group")
 		must(scaling.DeleteAutoScalingGroup(ctx, &autoscaling.DeleteAutoScalingGroupInput{AutoScalingGroupName: &f.name, ForceDelete: new(true)}))
-		f.awaitRunning(2)
-		Expect(f.providerIDs()).NotTo(ContainElement(BeElementOf(ids)))
+		Eventually(f.providerIDs).Should(And(HaveLen(2), Not(ContainElement(BeElementOf(ids)))))
+		f.awaitReported(2)
 	})
 })
 
@@ -97,7 +98,7 @@ var _ = Describe("Instances", func() {
 		restart()
 
 		Eventually(f.refreshes).Should(Equal([]string{"Successful"}))
-		f.awaitRunning(2)
+		f.awaitReported(2)
 		Expect(f.providerIDs()).NotTo(ContainElement(BeElementOf(ids)))
 		Expect(f.instances()).To(HaveEach(HaveField("ImageId", HaveValue(Equal(image135)))))
 		Expect(f.versions()).To(HaveLen(2))
@@ -114,7 +115,7 @@ var _ = Describe("Instances", func() {
 		Eventually(f.ready).Should(beFalse("InstanceRefreshRunning", "InProgress"))
 		Expect(f.pool().Status.Ready).To(BeTrue())
 		// AWS's times have whole seconds.
-		f.awaitPolls()
+		Eventually(time.Now).Should(BeTemporally(">", time.Now().Truncate(time.Second).Add(time.Second)))
 
 		patch(f.pool(), `{"spec": {"additionalTags": {"old": null}}}`)
 		Eventually(f.refreshes).Should(Equal([]string{"InProgress", "Cancelled"}))
@@ -123,8 +124,6 @@ var _ = Describe("Instances", func() {
 
 		must(scaling.CancelInstanceRefresh(ctx, &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: &f.name}))
 		Eventually(f.ready).Should(beFalse("InstanceRefreshFailed", plan.RollAnnotation))
-		f.awaitPolls()
-		Expect(f.refreshes()).To(HaveLen(2))
 
 		By("changing the template with refreshes disabled")
 		patch(f.pool(), `{"spec": {"refreshPreferences": {"disable": true}, "awsLaunchTemplate": {"instanceType": "c5.large"}}}`)

@@ -42,16 +42,14 @@ var _ = Describe("A pool", func() {
 		Expect(example.refreshes()).To(BeEmpty())
 	})
 
-	It("follows its replicas and sizes, and leaves nothing when deleted", func() {
+	It("follows its replicas and sizes, shows new instances by the next poll (report 5323), and leaves nothing when deleted", func() {
 		f := example.addReady("sizes", plainSpec)
-		patch(f.machinePool(), `{"spec": {"replicas": 3}}`)
-		f.awaitRunning(3)
 
 		By("refusing replicas beyond the sizes, while Cluster API still hears of the instances")
 		patch(f.machinePool(), `{"spec": {"replicas": 6}}`)
 		Eventually(f.ready).Should(beFalse("ReplicasOutOfRange", "6 replicas, outside spec.minSize 0 to spec.maxSize 5"))
 		Expect(f.condition("Stalled")).To(beTrue)
-		Expect(f.pool().Status).To(And(HaveField("Ready", true), HaveField("Replicas", BeEquivalentTo(3))))
+		Expect(f.pool().Status).To(And(HaveField("Ready", true), HaveField("Replicas", BeEquivalentTo(2))))
 		patch(f.pool(), `{"spec": {"minSize": 2, "maxSize": 6}}`)
 		f.awaitReported(6)
 		Expect(f.group()).To(And(HaveField("MinSize", HaveValue(BeEquivalentTo(2))), HaveField("MaxSize", HaveValue(BeEquivalentTo(6)))))
@@ -60,7 +58,17 @@ var _ = Describe("A pool", func() {
 		patch(f.pool(), `{"spec": {"minSize": 0}}`)
 		patch(f.machinePool(), `{"spec": {"replicas": 0}}`)
 		f.awaitReported(0)
-		patch(f.machinePool(), `{"spec": {"replicas": 1}}`)
+
+		By("taking its replicas from the group once an autoscaler manages them")
+		patch(f.machinePool(), `{"metadata": {"annotations": {%q: "cluster-autoscaler"}}, "spec": {"replicas": 2}}`, clusterv1.ReplicasManagedByAnnotation)
+		Eventually(f.machinePool).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(0))))
+		since := calls.mark()
+		must(scaling.SetDesiredCapacity(ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &f.name, DesiredCapacity: aws.Int32(1)}))
+		// Nothing changes in Kubernetes, so it is the poll that finds the instance.
+		Eventually(f.machinePool).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(1))))
+		patch(f.pool(), `{"spec": {"maxSize": 9}}`)
+		Eventually(f.group).Should(HaveField("MaxSize", HaveValue(BeEquivalentTo(9))))
+		Expect(since.of("UpdateAutoScalingGroup")).To(HaveEach(HaveField("Form", Not(HaveKey("DesiredCapacity")))))
 		f.awaitRunning(1)
 		Expect(f.versions()).To(HaveLen(1))
 
@@ -71,20 +79,6 @@ var _ = Describe("A pool", func() {
 			err := k8s.List(ctx, &nodes, client.MatchingLabels{standin.NamespaceLabel: f.namespace})
 			return nodes.Items, err
 		}).Should(HaveLen(2), "only the example's")
-	})
-
-	It("takes its replicas from the group when an autoscaler manages them", func() {
-		f := example.addReady("autoscaled", plainSpec)
-		patch(f.machinePool(), `{"metadata": {"annotations": {%q: "cluster-autoscaler"}}}`, clusterv1.ReplicasManagedByAnnotation)
-		f.awaitPolls()
-		must(scaling.SetDesiredCapacity(ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &f.name, DesiredCapacity: aws.Int32(4)}))
-		Eventually(f.machinePool).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(4))))
-
-		since := calls.mark()
-		patch(f.pool(), `{"spec": {"maxSize": 9}}`)
-		Eventually(f.group).Should(HaveField("MaxSize", HaveValue(BeEquivalentTo(9))))
-		Expect(since.of("UpdateAutoScalingGroup")).To(HaveEach(HaveField("Form", Not(HaveKey("DesiredCapacity")))))
-		f.awaitReported(4)
 	})
 
 	It("passes every setting on to AWS, and then writes nothing, also across a restart", func() {
@@ -99,7 +93,7 @@ var _ = Describe("A pool", func() {
   ignition: {storageType: UnencryptedUserData}
   awsLaunchTemplate:
     instanceType: m6g.large
-    sshKeyName: ops
+    sshKeyName: default
     spotMarketOptions: {maxPrice: "0.050"}
     rootVolume: {size: 40, type: gp3, throughput: 200}
     nonRootVolumes: [{deviceName: /dev/sdb, size: 10, type: gp3, iops: 4000, encrypted: true}]
@@ -123,7 +117,7 @@ var _ = Describe("A pool", func() {
 		Expect(*group.CapacityRebalance).To(BeTrue())
 		Expect(group.SuspendedProcesses).To(ConsistOf(HaveField("ProcessName", HaveValue(Equal("AZRebalance")))))
 		Expect(spot.subnets("public-us-east-1b")).To(ConsistOf(*group.VPCZoneIdentifier))
-		Expect([]string{*data.ImageId, *data.KeyName, *data.InstanceMarketOptions.SpotOptions.MaxPrice}).To(Equal([]string{image134Arm, "ops", "0.050"}))
+		Expect([]string{*data.ImageId, *data.KeyName, *data.InstanceMarketOptions.SpotOptions.MaxPrice}).To(Equal([]string{image134Arm, "default", "0.050"}))
 		Expect(data.SecurityGroupIds).To(And(HaveLen(3), ContainElement(spot.securityGroup("bastion"))))
 		Expect(*data.MetadataOptions).To(And(HaveField("HttpTokens", BeEquivalentTo("required")), HaveField("HttpProtocolIpv6", BeEquivalentTo("enabled"))))
 		Expect(*data.PrivateDnsNameOptions.EnableResourceNameDnsARecord).To(BeTrue())
@@ -146,7 +140,6 @@ var _ = Describe("A pool", func() {
 		By("resting")
 		spot.awaitPolls()
 		since, began := calls.mark(), time.Now()
-		mixed.awaitPolls()
 		restart()
 		mixed.awaitPolls()
 		Expect(since.polls(spot.name)).NotTo(BeEmpty())
@@ -170,6 +163,7 @@ var _ = Describe("A pool", func() {
 		By("keeping its instances listed while the group cannot be read")
 		ids := f.providerIDs()
 		calls.fail("DescribeAutoScalingGroups", "AccessDenied")
+		patch(f.pool(), `{"spec": {"maxSize": 6}}`)
 		Eventually(f.ready).Should(beFalse("CallFailed", "AccessDenied"))
 		Expect(f.pool()).To(And(HaveField("Spec.ProviderIDList", ids), HaveField("Status.Ready", true)))
 	})
@@ -193,7 +187,7 @@ spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AWSC
 		Eventually(f.ready).Should(beFalse("WaitingForMachinePool", "infrastructureRef"))
 
 		By("waking by watches alone")
-		Expect(sandbox.RestartService(ctx, serviceName, append(serviceArgs, "--poll-interval=1h")...)).To(Succeed())
+		restart("--poll-interval=1h")
 		DeferCleanup(func() { restart() })
 		f.add(f.name, plainSpec)
 		Eventually(f.ready).Should(beFalse("WaitingForClusterInfrastructure", "AWSCluster links"))

@@ -52,7 +52,7 @@ var _ = Describe("What exists already", func() {
 		Expect(since.mutations()).To(BeEmpty())
 
 		f := example.addReady("older", plainSpec)
-		f.awaitPolls()
+		Eventually(f.pool).Should(HaveField("Status.LaunchTemplateVersion", "2"))
 		Expect(since.mutations()).To(ConsistOf("CreateLaunchTemplateVersion"))
 		Expect(f.providerIDs()).To(Equal(older))
 		Expect(f.condition(plan.InstancesReplaced).Message).To(And(ContainSubstring("differ in image"), ContainSubstring(plan.RollAnnotation)))

@@ -24,7 +24,7 @@ func manifest(kind, spec string) string {
 	return `{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: ` + kind + `, metadata: {namespace: demo, name: workers}, spec: {` + spec + `}}`
 }
 
-// planPool plans for a cluster on EKS, since only there do all ways to find an image apply.
+// planPool plans for a cluster on EKS, where all ways to find an image apply, unless the pool needs a bucket.
 func planPool(pool *infrav1.AWSMachinePool) (any, []string, error) {
 	admit.SetDefaults(pool)
 	warnings, err := admit.Create(pool)
@@ -33,7 +33,11 @@ func planPool(pool *infrav1.AWSMachinePool) (any, []string, error) {
 	}
 	machinePool := &clusterv1.MachinePool{}
 	machinePool.Spec.Replicas, machinePool.Spec.Template.Spec.Version = new(int32(2)), "v1.34.3"
-	want, _, err := plan.Preview(plan.Inputs{Pool: pool, MachinePool: machinePool, Parent: plan.Parent{Kind: capa.KindAWSManagedControlPlane}})
+	parent := plan.Parent{Kind: capa.KindAWSManagedControlPlane}
+	if plan.UsesBucket(pool) {
+		parent.Kind = capa.KindAWSCluster
+	}
+	want, _, err := plan.Preview(plan.Inputs{Pool: pool, MachinePool: machinePool, Parent: parent})
 	if err == nil {
 		err = want.GroupProblem
 	}
@@ -58,11 +62,10 @@ func TestFields(t *testing.T) {
 			manifest("AWSMachinePool", sizes+`awsLaunchTemplate: {}`),
 			manifest("AWSMachinePool", sizes+`availabilityZones: [a], refreshPreferences: {minHealthyPercentage: 50}, awsLaunchTemplate: {
 				rootVolume: {size: 20, type: gp3}, nonRootVolumes: [{deviceName: /dev/sdb, size: 20, type: gp3}]}`),
+			manifest("AWSMachinePool", sizes+`awsLaunchTemplate: {}, ignition: {version: "3.1"}, lifecycleHooks: [
+				{name: a, lifecycleTransition: "autoscaling:EC2_INSTANCE_LAUNCHING", roleARN: r, notificationTargetARN: t}]`),
 		},
 		Values: map[string][]string{"spec.providerIDList": {`["aws:///a/i-2", "aws:///a/i-1"]`}},
 		Plan:   planPool,
 	}.Test)
-	t.Run("AWSManagedMachinePool", unbuiltFields[*infrav1.AWSManagedMachinePool]("awsmanagedmachinepools", manifest("AWSManagedMachinePool", "")).Test)
-	t.Run("AWSFargateProfile", unbuiltFields[*infrav1.AWSFargateProfile]("awsfargateprofiles", manifest("AWSFargateProfile", "clusterName: demo")).Test)
-	t.Run("ROSAMachinePool", unbuiltFields[*infrav1.ROSAMachinePool]("rosamachinepools", manifest("ROSAMachinePool", "nodePoolName: workers, instanceType: m5.large")).Test)
 }

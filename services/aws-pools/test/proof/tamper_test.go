@@ -9,7 +9,11 @@ import (
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/test/kit/proof"
 )
 
@@ -42,6 +46,20 @@ func (a *account) editGroup(ctx context.Context, r *proof.Run) error {
 	_, retagged := a.scaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: []astypes.Tag{tag("team"), tag(theirTag)}})
 	a.edited.Store(r.Prefix, "group")
 	return errors.Join(resized, resumed, retagged)
+}
+
+func (a *account) deleteHookAndObject(ctx context.Context, r *proof.Run) error {
+	pool, err := a.pool(ctx, r)
+	if err != nil {
+		return err
+	}
+	var secret corev1.Secret
+	if err := a.k8s.Get(ctx, client.ObjectKey{Namespace: r.Prefix, Name: "bootstrap"}, &secret); err != nil {
+		return err
+	}
+	_, unhooked := a.scaling.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &r.Prefix, LifecycleHookName: &pool.Spec.LifecycleHooks[0].Name})
+	_, expired := a.s3.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &r.Prefix, Key: new(plan.ObjectPrefix(r.Prefix) + plan.Hash(secret.Data["value"]))})
+	return errors.Join(unhooked, expired)
 }
 
 func (a *account) deleteTemplate(ctx context.Context, r *proof.Run) error {
