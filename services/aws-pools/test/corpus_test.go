@@ -1,76 +1,148 @@
 package test
 
 import (
-	"os"
+	"fmt"
 	"path/filepath"
-	"strings"
+	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
-	"quintet.dev/services/aws-pools/internal/manifests"
+	infrav1 "quintet.dev/api/infrastructure/v1beta2"
+	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/service"
-	"quintet.dev/services/aws-pools/test/front"
+	"quintet.dev/services/aws-pools/test/ocm"
+	"quintet.dev/shared/condition"
 )
 
-// applyPublished applies a published cluster template in a namespace of the cluster's name,
-// and returns its typed objects. The sandbox has no conversion webhook for Cluster API, so
-// its Cluster and MachinePool are converted here. The provider's objects go in unchanged.
-func applyPublished(file, cluster string) (objects []client.Object) {
-	GinkgoHelper()
-	corpus := os.Getenv("QUINTET_CORPUS")
-	if corpus == "" {
-		Skip("QUINTET_CORPUS is not set")
-	}
-	text := strings.NewReplacer(
-		"${CLUSTER_NAME}", cluster, "${AWS_REGION}", region, "${AWS_AVAILABILITY_ZONE}", region+"b", "${AWS_SSH_KEY_NAME}", "ops",
-		"${KUBERNETES_VERSION}", "v1.34.3", "${CONTROL_PLANE_MACHINE_COUNT}", "1", "${WORKER_MACHINE_COUNT}", "2",
-		"${AWS_CONTROL_PLANE_MACHINE_TYPE}", "t3.large", "${AWS_NODE_MACHINE_TYPE}", "t3.large",
-	).Replace(string(must(os.ReadFile(filepath.Join(corpus, serviceName, "manifests", file)))))
-
-	Expect(k8s.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster}})).To(Succeed())
-	decoder := serializer.NewCodecFactory(k8s.Scheme()).UniversalDeserializer()
-	var unchanged []string
-	for document := range strings.SplitSeq(text, "\n---\n") {
-		var kind metav1.TypeMeta
-		Expect(yaml.Unmarshal([]byte(document), &kind)).To(Succeed())
-		group := kind.GroupVersionKind().Group
-		if decoded, _, err := decoder.Decode([]byte(document), nil, nil); err == nil {
-			object := decoded.(client.Object)
-			object.SetNamespace(cluster)
-			objects = append(objects, object)
-			if kind.Kind == "Cluster" || kind.Kind == "MachinePool" {
-				Expect(k8s.Create(ctx, manifests.Upgrade(object.DeepCopyObject().(client.Object)))).To(Succeed())
-			}
-		}
-		if strings.HasSuffix(group, "."+clusterv1.GroupVersion.Group) && !strings.HasPrefix(group, "addons.") {
-			unchanged = append(unchanged, document)
-		}
-	}
-	Expect(sandbox.Kubectl(ctx, strings.Join(unchanged, "\n---\n"), "apply", "-n", cluster, "-f", "-")).NotTo(ContainSubstring("Warning"))
-	return objects
+// publishedPool is an object of one of the four kinds, from a published template.
+type publishedPool struct {
+	file   string
+	object client.Object
+	// field is the map in the spec that the scenario changes, and outside reads it back from the cloud.
+	field   string
+	outside func() (map[string]string, error)
 }
 
-var _ = DescribeTable("A published template renders, runs and goes with its Cluster", func(file, cluster, image, tagName string, subnets []string) {
-	objects := applyPublished(file, cluster)
-	Expect(must(service.Render(objects)).Outside).To(HaveExactElements(HaveField("Kind", "LaunchTemplate"), HaveField("Kind", "AutoScalingGroup")))
+func (p publishedPool) String() string { return fmt.Sprintf("%T of %s", p.object, p.file) }
 
-	f := fixture{cluster, cluster, cluster + "-mp-0"}
-	f.awaitRunning(2)
-	Expect(*f.latest()).To(And(HaveField("ImageId", HaveValue(Equal(image))), HaveField("KeyName", HaveValue(Equal("ops")))))
-	Expect(strings.Split(*f.group().VPCZoneIdentifier, ",")).To(ConsistOf(example.subnets(subnets...)))
-	Expect(f.groupTags()).To(HaveKeyWithValue("kubernetes.io/cluster/"+tagName, "owned"))
+// publishedPools returns the pools among the objects of a cluster's template.
+func publishedPools(file string, cluster fixture, objects []client.Object) (pools []publishedPool) {
+	eksName := func() *string {
+		return &get(&capa.AWSManagedControlPlane{ObjectMeta: cluster.controlPlaneMeta()}).Spec.EKSClusterName
+	}
+	for _, object := range objects {
+		pool := publishedPool{file: file, field: "additionalTags"}
+		switch object := object.(type) {
+		case *infrav1.AWSMachinePool:
+			pool.object, pool.outside = object, func() (map[string]string, error) {
+				return fixture{cluster.namespace, cluster.cluster, object.Name}.groupTags(), nil
+			}
+		case *infrav1.AWSManagedMachinePool:
+			pool.object, pool.outside = object, func() (map[string]string, error) {
+				out, err := eksAPI.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: eksName(), NodegroupName: &get(object).Spec.EKSNodegroupName})
+				if err != nil {
+					return nil, err
+				}
+				return out.Nodegroup.Tags, nil
+			}
+		case *infrav1.AWSFargateProfile:
+			pool.object, pool.outside = object, func() (map[string]string, error) {
+				out, err := eksAPI.DescribeFargateProfile(ctx, &eks.DescribeFargateProfileInput{ClusterName: eksName(), FargateProfileName: &get(object).Spec.ProfileName})
+				if err != nil {
+					return nil, err
+				}
+				return out.FargateProfile.Tags, nil
+			}
+		case *infrav1.ROSAMachinePool:
+			patch(object, `{"metadata": {"annotations": {%q: "", "quintet.dev/take-over": "true"}}}`, clusterv1.PausedAnnotation)
+			remote := ocm.Remote{URL: sandbox.OCMURL}
+			Eventually(func() string {
+				remote.Cluster = get(&capa.ROSAControlPlane{ObjectMeta: cluster.controlPlaneMeta()}).Status.ID
+				return remote.Cluster
+			}).ShouldNot(BeEmpty())
+			DeferCleanup(func() { Expect(remote.Record(ctx)).To(HaveField("Pools", BeEmpty())) })
+			pool.object, pool.field, pool.outside = object, "labels", func() (map[string]string, error) {
+				record, err := remote.Record(ctx)
+				return record.Pools[object.Spec.NodePoolName].Spec.Labels, err
+			}
+		default:
+			continue
+		}
+		pools = append(pools, pool)
+	}
+	return pools
+}
 
-	Expect(k8s.Delete(ctx, f.clusterObject())).To(Succeed())
-	Eventually(f.gone).Should(BeTrue())
-	f.expectNothingInAWS()
+func (f fixture) controlPlaneMeta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: f.namespace, Name: f.clusterObject().Spec.ControlPlaneRef.Name}
+}
+
+// awaitPublished waits until the pools are ready, and each MachinePool has a Node for each replica.
+func awaitPublished(clusters []fixture, pools []publishedPool) {
+	GinkgoHelper()
+	for _, pool := range pools {
+		Eventually(conditionOf).WithArguments(pool.object, condition.Ready).Should(beTrue, pool.String())
+	}
+	for _, cluster := range clusters {
+		for _, machinePool := range machinePoolsOf(cluster) {
+			fixture{cluster.namespace, cluster.cluster, machinePool.Name}.awaitNodes(int(*machinePool.Spec.Replicas))
+		}
+	}
+}
+
+func machinePoolsOf(cluster fixture) []clusterv1.MachinePool {
+	var list clusterv1.MachinePoolList
+	Expect(k8s.List(ctx, &list, client.InNamespace(cluster.namespace))).To(Succeed())
+	return list.Items
+}
+
+// The templates run side by side, since most of their time is spent waiting.
+var _ = DescribeTable("The pools of every published template render, run, change and go with their Clusters", func(prefix string, original bool) {
+	files, before := corpusFiles("manifests"), leftovers("")
+	if original {
+		useOriginalCRDs()
+	}
+	var clusters []fixture
+	var pools []publishedPool
+	for i, file := range files {
+		name := fmt.Sprintf("%s-%d", prefix, i)
+		cluster, objects := fixture{namespace: name, cluster: name}, applyPublished(file, name)
+		rendered := must(service.Render(objects)).Outside
+		found := publishedPools(filepath.Base(file), cluster, objects)
+		Expect(found).NotTo(BeEmpty(), file)
+		Expect(len(rendered)).To(BeNumerically(">=", len(found)), file)
+		clusters, pools = append(clusters, cluster), append(pools, found...)
+	}
+	awaitPublished(clusters, pools)
+
+	By("changing and scaling them")
+	for _, pool := range pools {
+		patch(pool.object, `{"spec": {%q: {"stage": "changed"}}}`, pool.field)
+	}
+	for _, cluster := range clusters {
+		for _, machinePool := range machinePoolsOf(cluster) {
+			patch(&machinePool, `{"spec": {"replicas": 2}}`)
+		}
+	}
+	for _, pool := range pools {
+		Eventually(pool.outside).Should(HaveKeyWithValue("stage", "changed"), pool.String())
+	}
+	awaitPublished(clusters, pools)
+
+	By("deleting their Clusters")
+	for _, cluster := range clusters {
+		Expect(k8s.Delete(ctx, cluster.clusterObject())).To(Succeed())
+	}
+	for _, pool := range pools {
+		Eventually(isGone).WithArguments(pool.object).Should(BeTrue(), pool.String())
+	}
+	Expect(slices.DeleteFunc(leftovers(""), func(item string) bool { return slices.Contains(before, item) })).To(BeEmpty())
 },
-	Entry("with kubeadm", "machinepool.yaml", "kubeadm", image134, "kubeadm", []string{"private-us-east-1b", "public-us-east-1b"}),
-	Entry("with EKS", "eks-machinepool.yaml", "eks", front.EKSImage, "eks_eks-control-plane", []string{"private-us-east-1a", "private-us-east-1b", "private-us-east-1c"}),
+	Entry("with our CRDs", "published", false),
+	Entry("with the original's CRDs", "original", true),
 )
