@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/aws-pools/internal/role"
 )
@@ -93,4 +95,19 @@ func TestRenderWithNoOtherObjects(t *testing.T) {
 		HaveField("Name", "<the control plane's name>-workers"), HaveField("Kind", "Role"), And(HaveField("Kind", "Nodegroup"), HaveField("Name", "demo_workers"))))
 	g.Expect(json.Marshal(outside[2].Spec)).To(And(
 		ContainSubstring(`"scaling":{"minSize":2,"maxSize":2,"desiredSize":2}`), ContainSubstring(`"updateConfig":{"maxUnavailable":1}`), Not(ContainSubstring("amiType"))))
+}
+
+func TestRenderNeedsAnEKSCluster(t *testing.T) {
+	g, pool := NewWithT(t), poolOf(t, "remoteAccess: {}")
+	cluster, machinePool := &clusterv1.Cluster{ObjectMeta: pool.ObjectMeta}, &clusterv1.MachinePool{ObjectMeta: pool.ObjectMeta}
+	machinePool.Spec.ClusterName = cluster.Name
+	machinePool.Spec.Template.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{Kind: Kind, Name: pool.Name}
+	cluster.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{Kind: "AWSCluster", Name: "plain"}
+	_, _, err := Render(pool, []client.Object{cluster, machinePool})
+	g.Expect(err).To(MatchError(ContainSubstring("spec.controlPlaneRef")))
+
+	cluster.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{Kind: "AWSManagedControlPlane", Name: "not-in-the-files"}
+	outside, _, err := Render(pool, []client.Object{cluster, machinePool})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(json.Marshal(outside[0].Spec)).To(ContainSubstring("the control plane's SSH key"))
 }

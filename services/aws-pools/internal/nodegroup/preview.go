@@ -45,8 +45,10 @@ func preview(in *Inputs) (want Wanted, unresolved []string, err error) {
 		return "<" + what + ">"
 	}
 	spec := in.Pool.Spec
-	if in.Parent.Name == "" || !in.Parent.EKS() {
+	if in.Parent.Name == "" {
 		in.Parent.Name = unknown("the control plane's name")
+	}
+	if in.Parent.Spec.Region == plan.UnknownRegion {
 		in.Parent.Spec.SSHKeyName = "<the control plane's SSH key>"
 	}
 	if in.Parent.Kind = capa.KindAWSManagedControlPlane; in.Parent.TagName() == "" {
@@ -121,6 +123,9 @@ func Render(pool *infrav1.AWSManagedMachinePool, all []client.Object) (outside [
 		return nil, nil, err
 	}
 	links, missing := manifests.Links(Kind, pool, all)
+	if parent := links.Parent; parent.Name != "" && !parent.EKS() {
+		return nil, nil, fmt.Errorf("a node group needs EKS; give Cluster %s a spec.controlPlaneRef of kind %s, or use an AWSMachinePool", parent.Cluster, capa.KindAWSManagedControlPlane)
+	}
 	in := Inputs{Pool: pool, MachinePool: links.MachinePool, Parent: links.Parent, Bootstrap: links.Bootstrap}
 	want, unresolved, err := preview(&in)
 	if err != nil {
