@@ -5,14 +5,12 @@ import (
 	"testing"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/admit"
 	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/services/aws-pools/internal/resource"
-	"quintet.dev/services/aws-pools/service"
 	"quintet.dev/test/kit/proof"
 )
 
@@ -45,13 +43,6 @@ func planPool(pool *infrav1.AWSMachinePool) (any, []string, error) {
 	// The service writes providerID and providerIDList itself, and reads them back for these.
 	group := &resource.Group{Instances: []resource.Instance{{ID: "i-1", Zone: "a"}, {ID: "i-2", Zone: "a"}}}
 	return []any{want, plan.ProviderIDs(pool.Spec.ProviderIDList, group), plan.SawGroup(pool)}, warnings, err
-}
-
-func unbuiltFields[T client.Object](plural, base string) proof.Fields[T] {
-	return proof.Fields[T]{CRD: crd(plural), Bases: []string{base}, Plan: func(object T) (any, []string, error) {
-		result, err := service.Render([]client.Object{object})
-		return result.Outside, result.Warnings, err
-	}}
 }
 
 func TestFields(t *testing.T) {
