@@ -34,6 +34,13 @@ spec:
     - jsonPath: .spec.profileName
       name: Profile
       type: string
+    - jsonPath: .spec.clusterName
+      name: Cluster
+      type: string
+    - jsonPath: .spec.roleName
+      name: Role
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -53,7 +60,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: AWSFargateProfileSpec is the wanted profile.
+            description: AWSFargateProfileSpec is the wanted profile. Only its tags
+              can change.
             properties:
               additionalTags:
                 additionalProperties:
@@ -69,7 +77,8 @@ spec:
                   from the namespace and name.
                 type: string
               roleName:
-                description: RoleName is the pod execution role.
+                description: RoleName is the pod execution role. The service fills
+                  in a default, and with --enable-iam makes a missing role.
                 type: string
               rolePath:
                 description: RolePath is the path of a role that is made for the profile.
@@ -79,17 +88,18 @@ spec:
                   a role made for the profile.
                 type: string
               selectors:
-                description: Selectors pick the pods.
+                description: Selectors pick the pods. There must be one to five.
                 items:
                   description: FargateSelector picks pods to run on Fargate.
                   properties:
                     labels:
                       additionalProperties:
                         type: string
-                      description: Labels must all be on the pod.
+                      description: Labels must all be on the pod. There may be five.
                       type: object
                     namespace:
-                      description: Namespace is the pod's namespace.
+                      description: Namespace is the pod's namespace. It is required,
+                        and may have the wildcards * and ?.
                       type: string
                   type: object
                 type: array

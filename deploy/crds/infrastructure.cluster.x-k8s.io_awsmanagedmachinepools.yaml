@@ -34,6 +34,10 @@ spec:
     - jsonPath: .status.replicas
       name: Replicas
       type: integer
+    - jsonPath: .spec.eksNodegroupName
+      name: Nodegroup
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -59,12 +63,13 @@ spec:
               additionalTags:
                 additionalProperties:
                   type: string
-                description: AdditionalTags go on the node group and its role, over
-                  the cluster's.
+                description: AdditionalTags go on the node group, its instances, template
+                  and role, over the cluster's.
                 type: object
               amiType:
                 default: AL2_x86_64
-                description: AMIType is the family of the image.
+                description: AMIType is the family of the image. It has no effect
+                  beside awsLaunchTemplate.
                 enum:
                 - AL2_x86_64
                 - AL2_x86_64_GPU
@@ -88,7 +93,7 @@ spec:
                 type: string
               amiVersion:
                 description: AMIVersion is the image's release. The default is the
-                  newest.
+                  newest. It has no effect beside awsLaunchTemplate.
                 minLength: 2
                 type: string
               availabilityZoneSubnetType:
@@ -449,7 +454,8 @@ spec:
                   type: string
                 type: array
               roleName:
-                description: RoleName is the nodes' IAM role.
+                description: RoleName is the nodes' IAM role. The controller fills
+                  in the default.
                 type: string
               rolePath:
                 description: RolePath is the path of a role that is made for the pool.
@@ -462,11 +468,13 @@ spec:
                 description: Scaling bounds the node group's size.
                 properties:
                   maxSize:
-                    description: MaxSize is the largest size.
+                    description: MaxSize is the largest size. By default it grows
+                      with the replicas.
                     format: int32
                     type: integer
                   minSize:
-                    description: MinSize is the smallest size.
+                    description: MinSize is the smallest size. The default is 1, or
+                      0 with no replicas.
                     format: int32
                     type: integer
                 type: object

@@ -43,7 +43,19 @@ cluster:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - awsfargateprofiles
+  verbs:
+  - list
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - awsmachinepools
+  verbs:
+  - list
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsmanagedmachinepools
   verbs:
   - list
 own:
@@ -106,9 +118,17 @@ served:
   - patch
   - watch
 - apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - delete
+  - get
+- apiGroups:
   - controlplane.cluster.x-k8s.io
   resources:
   - awsmanagedcontrolplanes
+  - rosacontrolplanes
   verbs:
   - get
   - list
@@ -117,9 +137,6 @@ served:
   - infrastructure.cluster.x-k8s.io
   resources:
   - awsclusters
-  - awsfargateprofiles
-  - awsmanagedmachinepools
-  - rosamachinepools
   verbs:
   - get
   - list
@@ -127,7 +144,18 @@ served:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - awsfargateprofiles
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - awsfargateprofiles/status
+  - awsmachinepools/finalizers
   - awsmachinepools/status
   - awsmanagedmachinepools/status
   - rosamachinepools/status
@@ -137,10 +165,22 @@ served:
   - infrastructure.cluster.x-k8s.io
   resources:
   - awsmachinepools
+  - awsmanagedmachinepools
+  - rosamachinepools
   verbs:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsmachines
+  verbs:
+  - create
+  - delete
+  - get
+  - list
   - watch
 - apiGroups:
   - events.k8s.io

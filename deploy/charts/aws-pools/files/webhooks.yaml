@@ -6,6 +6,26 @@ MutatingWebhookConfiguration:
     service:
       name: quintet-aws-pools-webhook
       namespace: quintet-system
+      path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsfargateprofile
+  failurePolicy: Ignore
+  name: default.awsfargateprofile.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - awsfargateprofiles
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsmachinepool
   failurePolicy: Ignore
   name: default.awsmachinepool.quintet.dev
@@ -19,7 +39,65 @@ MutatingWebhookConfiguration:
     resources:
     - awsmachinepools
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsmanagedmachinepool
+  failurePolicy: Ignore
+  name: default.awsmanagedmachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - awsmanagedmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-rosamachinepool
+  failurePolicy: Ignore
+  name: default.rosamachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    resources:
+    - rosamachinepools
+  sideEffects: None
 ValidatingWebhookConfiguration:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsfargateprofile
+  failurePolicy: Fail
+  name: create.awsfargateprofile.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    resources:
+    - awsfargateprofiles
+  sideEffects: None
 - admissionReviewVersions:
   - v1
   clientConfig:
@@ -45,9 +123,9 @@ ValidatingWebhookConfiguration:
     service:
       name: quintet-aws-pools-webhook
       namespace: quintet-system
-      path: /warn-unbuilt
-  failurePolicy: Ignore
-  name: unbuilt.aws-pools.quintet.dev
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsmanagedmachinepool
+  failurePolicy: Fail
+  name: create.awsmanagedmachinepool.quintet.dev
   rules:
   - apiGroups:
     - infrastructure.cluster.x-k8s.io
@@ -55,11 +133,27 @@ ValidatingWebhookConfiguration:
     - v1beta2
     operations:
     - CREATE
-    - UPDATE
     resources:
     - awsmanagedmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsfargateprofile
+  failurePolicy: Ignore
+  name: update.awsfargateprofile.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
     - awsfargateprofiles
-    - rosamachinepools
   sideEffects: None
 - admissionReviewVersions:
   - v1
@@ -79,4 +173,43 @@ ValidatingWebhookConfiguration:
     - UPDATE
     resources:
     - awsmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsmanagedmachinepool
+  failurePolicy: Ignore
+  name: update.awsmanagedmachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
+    - awsmanagedmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-rosamachinepool
+  failurePolicy: Ignore
+  name: validate.rosamachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rosamachinepools
   sideEffects: None

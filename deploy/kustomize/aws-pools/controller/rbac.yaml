@@ -60,7 +60,19 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - awsfargateprofiles
+  verbs:
+  - list
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - awsmachinepools
+  verbs:
+  - list
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsmanagedmachinepools
   verbs:
   - list
 - apiGroups:
@@ -89,9 +101,17 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - delete
+  - get
+- apiGroups:
   - controlplane.cluster.x-k8s.io
   resources:
   - awsmanagedcontrolplanes
+  - rosacontrolplanes
   verbs:
   - get
   - list
@@ -100,9 +120,6 @@ rules:
   - infrastructure.cluster.x-k8s.io
   resources:
   - awsclusters
-  - awsfargateprofiles
-  - awsmanagedmachinepools
-  - rosamachinepools
   verbs:
   - get
   - list
@@ -110,7 +127,18 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - awsfargateprofiles
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - awsfargateprofiles/status
+  - awsmachinepools/finalizers
   - awsmachinepools/status
   - awsmanagedmachinepools/status
   - rosamachinepools/status
@@ -120,10 +148,22 @@ rules:
   - infrastructure.cluster.x-k8s.io
   resources:
   - awsmachinepools
+  - awsmanagedmachinepools
+  - rosamachinepools
   verbs:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsmachines
+  verbs:
+  - create
+  - delete
+  - get
+  - list
   - watch
 - apiGroups:
   - events.k8s.io

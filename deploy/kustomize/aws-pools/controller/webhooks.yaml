@@ -14,6 +14,26 @@ webhooks:
     service:
       name: quintet-aws-pools-webhook
       namespace: quintet-system
+      path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsfargateprofile
+  failurePolicy: Ignore
+  name: default.awsfargateprofile.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - awsfargateprofiles
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsmachinepool
   failurePolicy: Ignore
   name: default.awsmachinepool.quintet.dev
@@ -27,6 +47,45 @@ webhooks:
     resources:
     - awsmachinepools
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-awsmanagedmachinepool
+  failurePolicy: Ignore
+  name: default.awsmanagedmachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - awsmanagedmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /mutate-infrastructure-cluster-x-k8s-io-v1beta2-rosamachinepool
+  failurePolicy: Ignore
+  name: default.rosamachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    resources:
+    - rosamachinepools
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -36,6 +95,25 @@ metadata:
     app.kubernetes.io/name: quintet-aws-pools
     app.kubernetes.io/part-of: quintet
 webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsfargateprofile
+  failurePolicy: Fail
+  name: create.awsfargateprofile.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    resources:
+    - awsfargateprofiles
+  sideEffects: None
 - admissionReviewVersions:
   - v1
   clientConfig:
@@ -61,9 +139,9 @@ webhooks:
     service:
       name: quintet-aws-pools-webhook
       namespace: quintet-system
-      path: /warn-unbuilt
-  failurePolicy: Ignore
-  name: unbuilt.aws-pools.quintet.dev
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsmanagedmachinepool
+  failurePolicy: Fail
+  name: create.awsmanagedmachinepool.quintet.dev
   rules:
   - apiGroups:
     - infrastructure.cluster.x-k8s.io
@@ -71,11 +149,27 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
-    - UPDATE
     resources:
     - awsmanagedmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsfargateprofile
+  failurePolicy: Ignore
+  name: update.awsfargateprofile.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
     - awsfargateprofiles
-    - rosamachinepools
   sideEffects: None
 - admissionReviewVersions:
   - v1
@@ -95,5 +189,44 @@ webhooks:
     - UPDATE
     resources:
     - awsmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-awsmanagedmachinepool
+  failurePolicy: Ignore
+  name: update.awsmanagedmachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - UPDATE
+    resources:
+    - awsmanagedmachinepools
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quintet-aws-pools-webhook
+      namespace: quintet-system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-rosamachinepool
+  failurePolicy: Ignore
+  name: validate.rosamachinepool.quintet.dev
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rosamachinepools
   sideEffects: None
 
