@@ -64,3 +64,25 @@ func TestRenderFollowsThePoolToItsControlPlane(t *testing.T) {
 	controlPlane.Spec.Version = "4.17.0"
 	g.Expect(Render(pool, all)).Error().To(MatchError(ContainSubstring("spec.version is 4.18.3")))
 }
+
+func TestAReleasedPoolIsServedOnlyToItsEnd(t *testing.T) {
+	g, pool := NewWithT(t), &infrav1.ROSAMachinePool{}
+	pool.Annotations = map[string]string{TakeOverAnnotation: released}
+	g.Expect(claim(pool, false)).To(Equal(link.Theirs))
+	pool.DeletionTimestamp = new(metav1.Now())
+	g.Expect(claim(pool, false)).To(Equal(link.Shared))
+}
+
+func TestClusterAPIIsWokenOnlyForWhatItWouldCopy(t *testing.T) {
+	g, pool, machinePool := NewWithT(t), &infrav1.ROSAMachinePool{}, &clusterv1.MachinePool{}
+	g.Expect(lags(machinePool, pool)).To(BeFalse(), "not ready")
+	pool.Status.Ready, pool.Status.Replicas = true, 1
+	g.Expect(lags(machinePool, pool)).To(BeFalse(), "no instance found")
+	pool.Spec.ProviderIDList = []string{"a"}
+	g.Expect(lags(machinePool, pool)).To(BeTrue())
+	machinePool.Spec.ProviderIDList, machinePool.Status.Replicas = []string{"a"}, new(int32(1))
+	machinePool.Status.Initialization.InfrastructureProvisioned = new(true)
+	g.Expect(lags(machinePool, pool)).To(BeFalse())
+	pool.Spec.ProviderIDList = []string{"b"}
+	g.Expect(lags(machinePool, pool)).To(BeTrue())
+}
