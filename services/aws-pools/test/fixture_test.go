@@ -107,7 +107,7 @@ func conditionOf(object client.Object, conditionType string) metav1.Condition {
 	GinkgoHelper()
 	fresh := must(k8s.Scheme().New(must(k8s.GroupVersionKindFor(object)))).(client.Object)
 	Expect(k8s.Get(ctx, client.ObjectKeyFromObject(object), fresh)).To(Succeed())
-	if c := condition.Get(fresh, conditionType); c != nil {
+	if c := condition.Get(fresh.(condition.Object), conditionType); c != nil {
 		return *c
 	}
 	return metav1.Condition{}
