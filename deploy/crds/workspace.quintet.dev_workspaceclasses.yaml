@@ -284,6 +284,25 @@ spec:
             description: WorkspaceClassStatus says whether the class's credentials
               work.
             properties:
+              accounts:
+                description: Accounts are the Git accounts that follow a KubeSphere
+                  User.
+                items:
+                  description: AccountStatus records a Git account that workspace-ops
+                    made for a KubeSphere User.
+                  properties:
+                    blocked:
+                      description: Blocked is set if workspace-ops blocked the account,
+                        and so may unblock it.
+                      type: boolean
+                    user:
+                      description: User is the name of the User and of the account.
+                      type: string
+                  required:
+                  - user
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 description: Conditions are Ready and, when a person must act, Stalled.
                 items:

@@ -308,11 +308,92 @@ spec:
                 - path
                 - url
                 type: object
+              members:
+                description: |-
+                  Members records what each member has been given. An entry is written before
+                  the grant is made, and erased after it is revoked.
+                items:
+                  description: MemberStatus is what one member has, or had and is
+                    about to lose.
+                  properties:
+                    git:
+                      description: Git is the role granted in the Git group.
+                      enum:
+                      - admin
+                      - developer
+                      - viewer
+                      type: string
+                    group:
+                      description: Group is the Kubernetes group's name, unless this
+                        is a person.
+                      type: string
+                    leftAt:
+                      description: |-
+                        LeftAt is when the member was found missing from spec.members. Git and the
+                        registry follow five seconds later, since a change of role can look like a removal.
+                      format: date-time
+                      type: string
+                    pullSecret:
+                      description: |-
+                        PullSecret lists the namespaces in which the member may read the pull secret,
+                        or could since its password was last replaced.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    registry:
+                      description: Registry is the role granted in the registry project.
+                      enum:
+                      - admin
+                      - developer
+                      - viewer
+                      type: string
+                    role:
+                      description: Role is the role that spec.members gives, or last
+                        gave.
+                      enum:
+                      - admin
+                      - developer
+                      - viewer
+                      type: string
+                    user:
+                      description: User is the person's name, unless this is a group.
+                      type: string
+                  required:
+                  - role
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
                 format: int64
                 type: integer
+              pullSecretGeneration:
+                description: |-
+                  PullSecretGeneration rises when someone who could read the pull secret no
+                  longer may, which replaces its password.
+                format: int64
+                type: integer
+              unmanaged:
+                description: Unmanaged lists the first 100 grants that workspace-ops
+                  did not make, and leaves alone.
+                items:
+                  description: UnmanagedGrant is access that someone has by other
+                    means than spec.members.
+                  properties:
+                    user:
+                      description: User is who has it.
+                      type: string
+                    where:
+                      description: Where is Git, Registry, or a RoleBinding as NAMESPACE/NAME.
+                      type: string
+                  required:
+                  - user
+                  - where
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         type: object
         x-kubernetes-validations:

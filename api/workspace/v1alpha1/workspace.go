@@ -171,6 +171,22 @@ type WorkspaceStatus struct {
 	// Git is the workspace's group on the Git server.
 	// +optional
 	Git *GitGroup `json:"git,omitempty"`
+
+	// Members records what each member has been given. An entry is written before
+	// the grant is made, and erased after it is revoked.
+	// +optional
+	// +listType=atomic
+	Members []MemberStatus `json:"members,omitempty"`
+
+	// Unmanaged lists the first 100 grants that workspace-ops did not make, and leaves alone.
+	// +optional
+	// +listType=atomic
+	Unmanaged []UnmanagedGrant `json:"unmanaged,omitempty"`
+
+	// PullSecretGeneration rises when someone who could read the pull secret no
+	// longer may, which replaces its password.
+	// +optional
+	PullSecretGeneration int64 `json:"pullSecretGeneration,omitempty"`
 }
 
 // EnvironmentReference locates an Environment.

@@ -174,6 +174,11 @@ type WorkspaceClassStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Accounts are the Git accounts that follow a KubeSphere User.
+	// +optional
+	// +listType=atomic
+	Accounts []AccountStatus `json:"accounts,omitempty"`
 }
 
 // GetConditions returns the conditions in the status.

@@ -1,0 +1,53 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// MemberStatus is what one member has, or had and is about to lose.
+type MemberStatus struct {
+	// User is the person's name, unless this is a group.
+	// +optional
+	User string `json:"user,omitempty"`
+	// Group is the Kubernetes group's name, unless this is a person.
+	// +optional
+	Group string `json:"group,omitempty"`
+	// Role is the role that spec.members gives, or last gave.
+	Role Role `json:"role"`
+
+	// Git is the role granted in the Git group.
+	// +optional
+	Git Role `json:"git,omitempty"`
+	// Registry is the role granted in the registry project.
+	// +optional
+	Registry Role `json:"registry,omitempty"`
+	// PullSecret lists the namespaces in which the member may read the pull secret,
+	// or could since its password was last replaced.
+	// +optional
+	// +listType=atomic
+	PullSecret []string `json:"pullSecret,omitempty"`
+
+	// LeftAt is when the member was found missing from spec.members. Git and the
+	// registry follow five seconds later, since a change of role can look like a removal.
+	// +optional
+	LeftAt *metav1.Time `json:"leftAt,omitempty"`
+}
+
+// UnmanagedGrant is access that someone has by other means than spec.members.
+type UnmanagedGrant struct {
+	// User is who has it.
+	User string `json:"user"`
+	// Where is Git, Registry, or a RoleBinding as NAMESPACE/NAME.
+	Where string `json:"where"`
+}
+
+// AccountStatus records a Git account that workspace-ops made for a KubeSphere User.
+type AccountStatus struct {
+	// User is the name of the User and of the account.
+	User string `json:"user"`
+	// Blocked is set if workspace-ops blocked the account, and so may unblock it.
+	// +optional
+	Blocked bool `json:"blocked,omitempty"`
+}
+
+// AccountsReadyCondition, on the class that enables KubeSphere, says whether each User
+// has a Git account. It does not hold back Ready.
+const AccountsReadyCondition = "AccountsReady"

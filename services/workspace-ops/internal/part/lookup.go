@@ -1,0 +1,49 @@
+package part
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/api/workspace/v1alpha1"
+)
+
+// Find returns the cluster-scoped object of that name, or nil.
+func Find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, name string) (P, error) {
+	object := P(new(T))
+	if err := reader.Get(ctx, client.ObjectKey{Name: name}, object); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return object, nil
+}
+
+// Confirm returns a conflict unless the API server has a Workspace and its class, which
+// may be nil, as they are here. It comes before every deletion: each kind's cache lags
+// on its own, so together they can show an order that nobody gave.
+func Confirm(ctx context.Context, live client.Reader, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass) error {
+	err := unchanged(ctx, live, "workspaces", workspace)
+	if err == nil && class != nil {
+		err = unchanged(ctx, live, "workspaceclasses", class)
+	}
+	return err
+}
+
+func unchanged[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, live client.Reader, resource string, seen P) error {
+	now, err := Find[T, P](ctx, live, seen.GetName())
+	if err != nil || now != nil && now.GetResourceVersion() == seen.GetResourceVersion() {
+		return err
+	}
+	return apierrors.NewConflict(v1alpha1.GroupVersion.WithResource(resource).GroupResource(), seen.GetName(),
+		errors.New("it has changed since it was planned for"))
+}
