@@ -23,10 +23,10 @@ import (
 // It reports whether it wrote. The same write voids the applier's hash, which
 // causes a pass that applies the copy again, even after a crash.
 func (r *Mirror) claim(ctx context.Context, c mirror.Copy) (bool, error) {
-	if c.Live == nil || c.Exclusive == "" {
+	if c.Live == nil || len(c.Exclusive) == 0 {
 		return false, nil
 	}
-	entries, err := moveFields(c.Live.GetManagedFields(), c.Exclusive, r.FieldManager)
+	entries, err := moveFields(c.Live.GetManagedFields(), c.Exclusive[0], r.FieldManager)
 	if entries == nil || err != nil {
 		return false, err
 	}

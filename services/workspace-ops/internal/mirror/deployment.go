@@ -14,7 +14,7 @@ import (
 )
 
 // Deployments are the [Rules] for Deployments.
-type Deployments struct{}
+type Deployments struct{ Plain }
 
 // Kind implements [Rules].
 func (Deployments) Kind() v1alpha1.MirroredKind { return v1alpha1.KindDeployment }
@@ -44,7 +44,11 @@ func (Deployments) Clean(planned client.Object, from, _ *Stage) {
 // restart of the copy works.
 func (Deployments) Settle(next *Copy, origin client.Object, to *Stage) *Objection {
 	planned := next.Planned.(*appsv1.Deployment)
-	next.Exclusive = "spec.template.spec"
+	next.Exclusive = []string{"spec.template.spec"}
+	if next.Adopting {
+		// Nothing of its old spec may outlive the handing over.
+		next.Exclusive = []string{"spec"}
+	}
 	if planned.Spec.Replicas == nil || autoscaled(to, planned.Name) {
 		next.Keep = []string{"spec.replicas"}
 		planned.Spec.Replicas = cmp.Or(planned.Spec.Replicas, origin.(*appsv1.Deployment).Spec.Replicas)

@@ -102,13 +102,9 @@ func (c Chain) planCopy(rules Rules, offered offer, live client.Object, override
 	if why != nil {
 		return nil, why
 	}
-	next := &Copy{Kind: rules.Kind(), Planned: planned, Live: live}
+	next := &Copy{Kind: rules.Kind(), Planned: planned, Live: live, Adopting: live != nil && !c.isCopy(live)}
 	if why := rules.Settle(next, offered.origin, target); why != nil {
 		return nil, why
-	}
-	if live != nil && !c.isCopy(live) {
-		// Nothing of its old spec may outlive the handing over.
-		next.Exclusive = "spec"
 	}
 	c.mark(planned, upstream)
 	return next, rules.Lacks(planned, target)

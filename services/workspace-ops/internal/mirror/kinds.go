@@ -1,0 +1,4 @@
+package mirror
+
+// All returns the rules of every kind.
+func All() []Rules { return []Rules{Deployments{}} }
