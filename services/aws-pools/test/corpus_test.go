@@ -3,7 +3,6 @@ package test
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	. "github.com/onsi/ginkgo/v2"
@@ -103,7 +102,7 @@ func machinePoolsOf(cluster fixture) []clusterv1.MachinePool {
 
 // The templates run side by side, since most of their time is spent waiting.
 var _ = DescribeTable("The pools of every published template render, run, change and go with their Clusters", func(prefix string, original bool) {
-	files, before := corpusFiles("manifests"), leftovers("")
+	files := corpusFiles("manifests")
 	if original {
 		useOriginalCRDs()
 	}
@@ -135,14 +134,16 @@ var _ = DescribeTable("The pools of every published template render, run, change
 	awaitPublished(clusters, pools)
 
 	By("deleting their Clusters")
+	held := leftovers(prefix)
 	for _, cluster := range clusters {
+		Expect(held).To(ContainElement(ContainSubstring(cluster.cluster)))
 		Expect(k8s.Delete(ctx, cluster.clusterObject())).To(Succeed())
 	}
 	for _, pool := range pools {
 		Eventually(isGone).WithArguments(pool.object).Should(BeTrue(), pool.String())
 	}
-	Expect(slices.DeleteFunc(leftovers(""), func(item string) bool { return slices.Contains(before, item) })).To(BeEmpty())
+	Expect(leftovers(prefix)).To(BeEmpty())
 },
-	Entry("with our CRDs", "published", false),
-	Entry("with the original's CRDs", "original", true),
+	Entry("with our CRDs", "published-ours", false),
+	Entry("with the original's CRDs", "published-theirs", true),
 )
