@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/git/servers"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/manager"
@@ -20,13 +21,13 @@ import (
 // classes reports whether each WorkspaceClass's credentials work.
 type classes struct {
 	manager *manager.Manager
-	servers *servers
+	servers *servers.Pool
 	poll    time.Duration
 }
 
 func (r *classes) setup() error {
 	usersOf := func(ctx context.Context, secret client.Object) (requests []reconcile.Request) {
-		for _, name := range r.servers.classesUsing(ctx, secret) {
+		for _, name := range r.servers.ClassesUsing(ctx, secret) {
 			requests = append(requests, requestFor(name))
 		}
 		return requests
@@ -56,14 +57,14 @@ func (r *classes) check(ctx context.Context, s *scope.Scope, class *v1alpha1.Wor
 		s.SetConditions(condition.True(condition.Ready, "NoServers", ""))
 		return nil
 	}
-	provider, err := r.servers.connect(ctx, class)
+	provider, err := r.servers.Connect(ctx, class)
 	if err != nil {
 		return err
 	}
 	s.WakeAfter(r.poll)
 	account, err := provider.Account(ctx)
 	if err != nil {
-		return r.servers.explain(server, "signing in", err)
+		return r.servers.Explain(server, "signing in", err)
 	}
 	s.SetConditions(condition.True(condition.Ready, "SignedIn", "signed in to %s as %s", server.URL, account))
 	return nil

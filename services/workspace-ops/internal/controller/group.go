@@ -18,13 +18,13 @@ func (r *workspaces) syncGroup(ctx context.Context, s *scope.Scope, workspace *v
 	if err != nil {
 		return err
 	}
-	provider, err := r.servers.connect(ctx, class)
+	provider, err := r.servers.Connect(ctx, class)
 	if err != nil {
 		return err
 	}
 	found, err := provider.Group(ctx, wanted.Path)
 	if err != nil {
-		return r.servers.explain(server, "reading group "+wanted.Path, err)
+		return r.servers.Explain(server, "reading group "+wanted.Path, err)
 	}
 	var living plan.Living
 	if found != nil && !plan.OwnsGroup(workspace, found) {
@@ -51,7 +51,7 @@ func (r *workspaces) syncGroup(ctx context.Context, s *scope.Scope, workspace *v
 		doing, write = "updating", provider.UpdateGroup
 	}
 	if err := write(ctx, wanted); err != nil {
-		return r.servers.explain(server, doing+" group "+wanted.Path, err)
+		return r.servers.Explain(server, doing+" group "+wanted.Path, err)
 	}
 	log.FromContext(ctx).Info("Wrote a Git group", "action", doing, "url", workspace.Status.Git.URL)
 	return nil
@@ -81,7 +81,7 @@ func (r *workspaces) deleteIfMarked(ctx context.Context, workspace *v1alpha1.Wor
 		return condition.Invalid("ClassNotFound",
 			"cannot delete %s without WorkspaceClass %s and its spec.git; restore them", record.URL, workspace.Spec.ClassName)
 	}
-	provider, err := r.servers.connect(ctx, class)
+	provider, err := r.servers.Connect(ctx, class)
 	if err != nil {
 		return err
 	}
@@ -93,5 +93,5 @@ func (r *workspaces) deleteIfMarked(ctx context.Context, workspace *v1alpha1.Wor
 		log.FromContext(ctx).Info("Deleting a Git group", "url", record.URL)
 		err = provider.DeleteGroup(ctx, record.Path)
 	}
-	return r.servers.explain(class.Spec.Git, "deleting group "+record.Path, err)
+	return r.servers.Explain(class.Spec.Git, "deleting group "+record.Path, err)
 }

@@ -50,13 +50,19 @@ func (r *workspaces) poll(ctx context.Context, class *v1alpha1.WorkspaceClass, q
 	}
 	// If the list fails, no group is in it: every workspace then looks, and says why.
 	var groups []git.Group
-	if provider, err := r.servers.connect(ctx, class); err == nil {
+	if provider, err := r.servers.Connect(ctx, class); err == nil {
 		groups, _ = provider.Groups(ctx)
 	}
-	listed := sets.New(groups...)
+	listed := sets.New[git.Group]()
+	for _, group := range groups {
+		if !group.Deleting {
+			listed.Insert(group.Settings())
+		}
+	}
 	for _, workspace := range served {
 		wanted, _, err := plan.WantedGroup(&workspace, class.Spec.Git)
-		if err == nil && (!listed.Has(wanted) || !condition.IsTrue(&workspace, v1alpha1.GitReadyCondition)) {
+		// No list has the members of all groups, so a workspace with any reads its own.
+		if err == nil && (!listed.Has(wanted) || len(workspace.Status.Members) > 0 || !condition.IsTrue(&workspace, v1alpha1.GitReadyCondition)) {
 			q.Add(requestFor(workspace.Name))
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/git/servers"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/services/workspace-ops/internal/unbuilt"
 	"quintet.dev/shared/condition"
@@ -27,13 +28,13 @@ import (
 type workspaces struct {
 	manager *manager.Manager
 	client  client.Client
-	servers *servers
+	servers *servers.Pool
 }
 
 // SetupWorkspaces adds the controllers of Workspaces and their classes, which
 // read the Git servers again at every poll.
 func SetupWorkspaces(m *manager.Manager, poll time.Duration) error {
-	pool := &servers{client: m.GetClient(), namespace: m.Options.ServiceNamespace, byClass: map[string]connection{}}
+	pool := servers.New(m.GetClient(), m.Options.ServiceNamespace)
 	if err := (&classes{manager: m, servers: pool, poll: poll}).setup(); err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func SetupWorkspaces(m *manager.Manager, poll time.Duration) error {
 			return r.ofClasses(ctx, class.GetName())
 		})).
 		Watches(&corev1.Secret{}, on(func(ctx context.Context, secret client.Object) []reconcile.Request {
-			return r.ofClasses(ctx, pool.classesUsing(ctx, secret)...)
+			return r.ofClasses(ctx, pool.ClassesUsing(ctx, secret)...)
 		})).
 		Watches(&corev1.Namespace{}, on(func(_ context.Context, namespace client.Object) []reconcile.Request {
 			return []reconcile.Request{requestFor(plan.Claimant(namespace.GetName()))}

@@ -1,23 +1,31 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
 
 const (
 	callTimeout = 10 * time.Second
+	// patientTimeout is for calls in which the server copies or deletes a repository.
+	patientTimeout = time.Minute
 	// Backoff is how long a server that failed is left alone, unless it asks for longer.
 	Backoff = 5 * time.Second
 	// longestPause bounds what a Retry-After header can ask for.
 	longestPause = time.Hour
+	// longestAnswer is far more than a full page of any list.
+	longestAnswer = 32 << 20
 )
 
 // NewHTTPClient returns a client that gives each call a deadline, follows no
@@ -35,10 +43,40 @@ func NewHTTPClient(ca string) (*http.Client, error) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
 	return &http.Client{
-		Transport:     &gate{next: transport, now: time.Now},
-		Timeout:       callTimeout,
+		Transport:     &gate{next: deadline{transport}, now: time.Now},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
+}
+
+type patientKey struct{}
+
+// Patiently gives the calls made with a context a longer deadline.
+func Patiently(ctx context.Context) context.Context {
+	return context.WithValue(ctx, patientKey{}, true)
+}
+
+// deadline bounds a call, including the reading of its answer.
+type deadline struct{ next http.RoundTripper }
+
+func (d deadline) RoundTrip(request *http.Request) (*http.Response, error) {
+	timeout := callTimeout
+	if request.Context().Value(patientKey{}) != nil {
+		timeout = patientTimeout
+	}
+	ctx, cancel := context.WithTimeout(request.Context(), timeout)
+	defer cancel()
+	response, err := d.next.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, longestAnswer))
+	if err != nil {
+		return nil, err
+	}
+	answer := *response
+	answer.Body = io.NopCloser(bytes.NewReader(body))
+	return &answer, nil
 }
 
 // gate fails calls at once while their server is down, letting one through now
@@ -54,7 +92,7 @@ type gate struct {
 }
 
 func (g *gate) RoundTrip(request *http.Request) (*http.Response, error) {
-	if failure := g.closed(); failure != nil {
+	if failure := g.refuses(request); failure != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
@@ -62,7 +100,9 @@ func (g *gate) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := g.next.RoundTrip(request)
 	failure := outage(response, err)
-	g.record(failure)
+	if request.Context().Err() == nil {
+		g.record(failure)
+	}
 	if failure == nil {
 		return response, nil
 	}
@@ -70,6 +110,14 @@ func (g *gate) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = response.Body.Close()
 	}
 	return nil, failure
+}
+
+func (g *gate) refuses(request *http.Request) *Error {
+	// Escaping leaves dots alone, and a proxy would turn a call on member ".." into one on the group.
+	if segments := strings.Split(request.URL.Path, "/"); slices.Contains(segments, "..") || slices.Contains(segments, ".") {
+		return Refusal("a name cannot be only dots; use another")
+	}
+	return g.closed()
 }
 
 func (g *gate) closed() *Error {

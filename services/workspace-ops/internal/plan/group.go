@@ -69,7 +69,10 @@ func Group(workspace *v1alpha1.Workspace, wanted git.Group, found *git.Group, li
 	switch {
 	case found == nil:
 		return CreateGroup, nil
-	case *found == wanted:
+	case found.Deleting:
+		return KeepGroup, condition.Invalid("PendingDeletion",
+			"Git group %s is scheduled for deletion and still holds its path; restore or purge it on the server, or use another name", found.Path)
+	case found.Settings() == wanted:
 		return KeepGroup, nil
 	case OwnsGroup(workspace, found):
 		return UpdateGroup, nil
@@ -85,8 +88,9 @@ func Group(workspace *v1alpha1.Workspace, wanted git.Group, found *git.Group, li
 }
 
 // OwnsGroup reports whether a group, which may be nil, has the workspace's mark.
+// One that is scheduled for deletion is nobody's.
 func OwnsGroup(workspace *v1alpha1.Workspace, group *git.Group) bool {
-	if group == nil {
+	if group == nil || group.Deleting {
 		return false
 	}
 	name, id := markOf(group)

@@ -4,6 +4,7 @@ package gitea
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -45,35 +46,27 @@ func (p *provider) Account(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", failure(response, err)
 	}
-	return user.UserName, nil
+	return strings.ToLower(user.UserName), nil
 }
 
 func (p *provider) Group(ctx context.Context, path string) (*git.Group, error) {
 	org, response, err := p.api(ctx).GetOrg(path)
-	switch {
-	case err == nil:
-		return new(toGroup(org)), nil
-	case missing(response) || renamed(response):
-		return nil, nil
+	if err != nil {
+		return nil, unlessAbsent(response, err)
 	}
-	return nil, failure(response, err)
+	return new(toGroup(org)), nil
 }
 
 func (p *provider) Groups(ctx context.Context) ([]git.Group, error) {
-	var groups []git.Group
 	api := p.api(ctx)
-	for page := 1; ; page++ {
-		orgs, response, err := api.ListMyOrgs(sdk.ListOrgsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}})
-		if err != nil {
-			return nil, failure(response, err)
-		}
-		for _, org := range orgs {
-			groups = append(groups, toGroup(org))
-		}
-		if len(orgs) == 0 || response.NextPage == 0 {
-			return groups, nil
-		}
+	orgs, response, err := all(func(page sdk.ListOptions) ([]*sdk.Organization, *sdk.Response, error) {
+		return api.ListMyOrgs(sdk.ListOrgsOptions{ListOptions: page})
+	})
+	var groups []git.Group
+	for _, org := range orgs {
+		groups = append(groups, toGroup(org))
 	}
+	return groups, failure(response, err)
 }
 
 func (p *provider) CreateGroup(ctx context.Context, group git.Group) error {
@@ -97,22 +90,32 @@ func (p *provider) UpdateGroup(ctx context.Context, group git.Group) error {
 }
 
 func (p *provider) DeleteGroup(ctx context.Context, path string) error {
-	// Gitea deletes only an empty organisation. Each round empties the first page.
-	api := p.api(ctx)
-	for {
-		repos, response, err := api.ListOrgRepos(path, sdk.ListOrgReposOptions{ListOptions: sdk.ListOptions{Page: 1, PageSize: pageSize}})
-		switch {
-		case missing(response):
-			return nil
-		case err != nil:
-			return failure(response, err)
-		case len(repos) == 0:
-			return failure(api.DeleteOrg(path))
+	// Gitea deletes only an empty organisation.
+	repositories, err := p.Repositories(ctx, path)
+	if err != nil {
+		return err
+	}
+	for _, repository := range repositories {
+		if err := p.DeleteRepository(ctx, path, repository.Name); err != nil {
+			return err
 		}
-		for _, repo := range repos {
-			if err := failure(api.DeleteRepo(path, repo.Name)); err != nil {
-				return err
-			}
+	}
+	return unlessAbsent(p.api(ctx).DeleteOrg(path))
+}
+
+// all reads every page of a list.
+func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, *sdk.Response, error) {
+	var items []T
+	for page := 1; ; page++ {
+		found, response, err := list(sdk.ListOptions{Page: page, PageSize: pageSize})
+		if err != nil {
+			return nil, response, err
+		}
+		items = append(items, found...)
+		// Some lists link their next page, and others only count their items.
+		total, _ := strconv.Atoi(response.Header.Get("X-Total-Count"))
+		if len(found) == 0 || response.NextPage == 0 && len(items) >= total && len(found) < pageSize {
+			return items, response, nil
 		}
 	}
 }
@@ -120,7 +123,7 @@ func (p *provider) DeleteGroup(ctx context.Context, path string) error {
 func toGroup(org *sdk.Organization) git.Group {
 	// Names differ only in how they are shown: Shop and shop are one organisation.
 	return git.Group{
-		Path: strings.ToLower(org.Name), Description: org.Description,
+		ID: org.ID, Path: strings.ToLower(org.Name), Description: org.Description,
 		Private: org.Visibility == string(sdk.VisibleTypePrivate),
 	}
 }
@@ -132,13 +135,24 @@ func visibility(group git.Group) sdk.VisibleType {
 	return sdk.VisibleTypePublic
 }
 
+// absent reports whether Gitea says that nothing is at a path.
+func absent(response *sdk.Response) bool { return missing(response) || renamed(response) }
+
+// unlessAbsent is failure, for a call that is content to find nothing.
+func unlessAbsent(response *sdk.Response, err error) error {
+	if absent(response) {
+		return nil
+	}
+	return failure(response, err)
+}
+
 // missing tells Gitea's own 404 from that of a proxy with no route to it, which
 // must not pass for a deleted organisation.
 func missing(response *sdk.Response) bool {
 	return response != nil && response.StatusCode == http.StatusNotFound && isJSON(response)
 }
 
-// renamed tells a redirect to another organisation from one to another server
+// renamed tells a redirect to a new name from one to another server
 // or a sign-in page.
 func renamed(response *sdk.Response) bool {
 	if response == nil {
@@ -146,7 +160,7 @@ func renamed(response *sdk.Response) bool {
 	}
 	to, err := response.Location()
 	from := response.Request.URL
-	return err == nil && to.Scheme == from.Scheme && to.Host == from.Host && strings.Contains(to.Path, "/api/v1/orgs/")
+	return err == nil && to.Scheme == from.Scheme && to.Host == from.Host && strings.Contains(to.Path, "/api/v1/")
 }
 
 func isJSON(response *sdk.Response) bool {

@@ -1,4 +1,5 @@
-package controller
+// Package servers gives controllers the Git provider of a WorkspaceClass.
+package servers
 
 import (
 	"context"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
@@ -19,12 +21,13 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// deniedRetry is for rights that are granted on the server, where no watch sees it.
+// deniedRetry is for rights that are granted and names that are freed on the server, where
+// no watch sees it.
 const deniedRetry = 15 * time.Second
 
-// servers keeps one provider per class, so that its workspaces share connections
+// Pool keeps one provider per class, so that its workspaces share connections
 // and back off together.
-type servers struct {
+type Pool struct {
 	client client.Reader
 	// namespace is the service's own.
 	namespace string
@@ -34,13 +37,19 @@ type servers struct {
 }
 
 type connection struct {
+	make     v1alpha1.GitProvider
 	config   git.Config
 	provider git.Provider
 }
 
-// connect returns the provider of a class that has spec.git, with the credentials
+// New returns a pool that reads credentials from the service's namespace.
+func New(reader client.Reader, namespace string) *Pool {
+	return &Pool{client: reader, namespace: namespace, byClass: map[string]connection{}}
+}
+
+// Connect returns the provider of a class that has spec.git, with the credentials
 // that its Secret holds now.
-func (s *servers) connect(ctx context.Context, class *v1alpha1.WorkspaceClass) (git.Provider, error) {
+func (s *Pool) Connect(ctx context.Context, class *v1alpha1.WorkspaceClass) (git.Provider, error) {
 	server := class.Spec.Git
 	if _, err := plan.ProviderLimits(server); err != nil {
 		return nil, err
@@ -51,18 +60,33 @@ func (s *servers) connect(ctx context.Context, class *v1alpha1.WorkspaceClass) (
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known, ok := s.byClass[class.Name]; ok && known.config == config {
+	if known, ok := s.byClass[class.Name]; ok && known.make == server.Provider && known.config == config {
 		return known.provider, nil
 	}
 	provider, err := gitea.New(config)
 	if err != nil {
 		return nil, condition.Invalid("InvalidSecret", "Secret %s/%s: %v; correct or remove that key", s.namespace, server.SecretName, err)
 	}
-	s.byClass[class.Name] = connection{config: config, provider: provider}
+	s.byClass[class.Name] = connection{make: server.Provider, config: config, provider: provider}
 	return provider, nil
 }
 
-func (s *servers) config(ctx context.Context, class *v1alpha1.WorkspaceClass) (git.Config, error) {
+// OwnedGroup returns a class's provider and the workspace's group, whose mark it has just
+// read. The group is nil if none is on record, or it is gone or no longer the workspace's.
+func (s *Pool) OwnedGroup(ctx context.Context, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass) (git.Provider, *git.Group, error) {
+	provider, err := s.Connect(ctx, class)
+	record := workspace.Status.Git
+	if err != nil || record == nil {
+		return provider, nil, err
+	}
+	group, err := provider.Group(ctx, record.Path)
+	if err != nil || !plan.OwnsGroup(workspace, group) {
+		return provider, nil, s.Explain(class.Spec.Git, "reading group "+record.Path, err)
+	}
+	return provider, group, nil
+}
+
+func (s *Pool) config(ctx context.Context, class *v1alpha1.WorkspaceClass) (git.Config, error) {
 	var secret corev1.Secret
 	key := plan.Credentials(class.Spec.Git, s.namespace)
 	if err := s.client.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
@@ -83,8 +107,8 @@ func (s *servers) config(ctx context.Context, class *v1alpha1.WorkspaceClass) (g
 	return config, nil
 }
 
-// explain turns a provider's failure into a problem that names the server.
-func (s *servers) explain(server *v1alpha1.GitServer, doing string, err error) error {
+// Explain turns a provider's failure into a problem that names the server.
+func (s *Pool) Explain(server *v1alpha1.GitServer, doing string, err error) error {
 	failed, ok := errors.AsType[*git.Error](err)
 	if !ok {
 		return err
@@ -97,7 +121,10 @@ func (s *servers) explain(server *v1alpha1.GitServer, doing string, err error) e
 			Message: fmt.Sprintf("%s; put credentials that may do this in Secret %s/%s", what, s.namespace, server.SecretName),
 		}
 	case failed.Refused():
-		return condition.Invalid("Refused", "%s; free that name on the server, or use another", what)
+		if !failed.Unsent {
+			what += "; put that right on the server, or use another name"
+		}
+		return &condition.Problem{Reason: "Refused", Stalled: true, RetryAfter: deniedRetry, Message: what}
 	}
 	return &condition.Problem{
 		Reason: "GitUnavailable", RetryAfter: max(git.Backoff, failed.RetryAfter),
@@ -105,11 +132,19 @@ func (s *servers) explain(server *v1alpha1.GitServer, doing string, err error) e
 	}
 }
 
-// classesUsing returns the names of the classes that sign in with a Secret.
-func (s *servers) classesUsing(ctx context.Context, secret client.Object) []string {
+// ClassesUsing returns the names of the classes that sign in with a Secret.
+func (s *Pool) ClassesUsing(ctx context.Context, secret client.Object) []string {
+	if secret.GetNamespace() != s.namespace {
+		return nil
+	}
+	var classes v1alpha1.WorkspaceClassList
+	if err := s.client.List(ctx, &classes); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list the classes that a Secret concerns")
+	}
 	var names []string
-	for _, class := range list(ctx, s.client, &v1alpha1.WorkspaceClassList{}).Items {
-		if class.Spec.Git != nil && class.Spec.Git.SecretName == secret.GetName() {
+	for _, class := range classes.Items {
+		if spec := class.Spec; spec.Git != nil && spec.Git.SecretName == secret.GetName() ||
+			spec.Registry != nil && spec.Registry.SecretName == secret.GetName() {
 			names = append(names, class.Name)
 		}
 	}
