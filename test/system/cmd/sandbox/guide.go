@@ -31,8 +31,8 @@ var guides = map[string]struct {
 		[]string{"kubectl -n edge-apps-example get nodepools,yurtappdaemons,yurtappsets,deployments,statefulsets"},
 	},
 	"aws-pools": {
-		"AWS is moto, and a stand-in plays the rest of Cluster API Provider AWS.",
-		[]string{"kubectl -n aws-pools-example get machinepools,awsmachinepools"},
+		"AWS is moto, and stand-ins play OCM and the rest of Cluster API Provider AWS.",
+		[]string{"kubectl -n aws-pools-example get machinepools,awsmachinepools,awsmanagedmachinepools,awsfargateprofiles,rosamachinepools"},
 	},
 }
 
