@@ -72,6 +72,7 @@ type Manager struct {
 
 	service     Service
 	controllers []Controller
+	optional    map[string]*Optional
 }
 
 // Runs reports whether --controllers has picked the controller of that name.

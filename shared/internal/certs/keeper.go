@@ -15,15 +15,13 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"quintet.dev/shared/internal/named"
 )
 
 const (
@@ -78,12 +76,12 @@ func (k *Keeper) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 // Run keeps the certificates until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
 	changed := make(chan struct{}, 1)
-	k.watch(ctx, changed, corev1.SchemeGroupVersion.WithResource("secrets"), k.service)
+	named.Watch(ctx, k.metadata, changed, corev1.SchemeGroupVersion.WithResource("secrets"), k.service)
 	for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
-		k.watch(ctx, changed, admissionv1.SchemeGroupVersion.WithResource(resource), client.ObjectKey{Name: k.configuration})
+		named.Watch(ctx, k.metadata, changed, admissionv1.SchemeGroupVersion.WithResource(resource), client.ObjectKey{Name: k.configuration})
 	}
 	for _, name := range k.crds {
-		k.watch(ctx, changed, apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), client.ObjectKey{Name: name})
+		named.Watch(ctx, k.metadata, changed, apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), client.ObjectKey{Name: name})
 	}
 
 	for retry := firstRetry; ; {
@@ -103,24 +101,6 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-time.After(wait):
 		}
 	}
-}
-
-// watch signals any change to one object. Selecting it by name lets RBAC name it too.
-func (k *Keeper) watch(ctx context.Context, changed chan<- struct{}, resource schema.GroupVersionResource, key client.ObjectKey) {
-	informer := metadatainformer.NewFilteredMetadataInformer(k.metadata, resource, key.Namespace, 0, nil, func(options *metav1.ListOptions) {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", key.Name).String()
-	}).Informer()
-	signal := func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	// Adding a handler fails only on an informer that has stopped.
-	_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, object any) { signal(object) },
-	})
-	go informer.RunWithContext(ctx)
 }
 
 func (k *Keeper) sync(ctx context.Context) error {
