@@ -91,6 +91,12 @@ func (o *Optional) Version(ctx context.Context) (string, error) {
 	return now.version, now.err
 }
 
+// UID returns that of the CRD whose objects the cache holds, or "" if there is none.
+func (o *Optional) UID() types.UID {
+	now, _ := o.current()
+	return now.crd
+}
+
 // Installed asks the API server for the CRD's UID, which is "" if it is missing or being
 // deleted. Deleting a CRD deletes its objects, and their events can outrun its own: so call
 // this after finding an object gone, and before taking that for somebody's wish.

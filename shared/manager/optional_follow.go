@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/metadata"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -87,7 +88,12 @@ func (f follower) look(ctx context.Context, cached *client.Object) error {
 	// An informer that outlived its CRD may be deep in its backoff, and so out of date.
 	f.forget(ctx, cached)
 	*cached = next.object
-	if next.informer, err = f.kind.Cache.GetInformer(ctx, next.object); err != nil {
+	next.informer, err = f.kind.Cache.GetInformer(ctx, next.object)
+	// GetInformer does not wait if the cache has yet to start.
+	if err == nil && !toolscache.WaitForCacheSync(ctx.Done(), next.informer.HasSynced) {
+		err = ctx.Err()
+	}
+	if err != nil {
 		// Left unfilled, it would keep the whole service from being ready.
 		f.forget(ctx, cached)
 		next = presence{err: fmt.Errorf("listing %s: %w", f.kind.CRD, err)}
