@@ -38,7 +38,7 @@ var services = map[string]service{
 	"aws-pools":     {api: "infrastructure", listed: []string{"awsfargateprofiles", "awsmachinepools", "awsmanagedmachinepools"}},
 	"dataset-watch": {api: "fluid"},
 	"edge-apps":     {api: "openyurt", everywhere: []string{"services"}},
-	"workspace-ops": {api: "workspace", everywhere: []string{"environments"}},
+	"workspace-ops": {api: "workspace", everywhere: []string{"secrets", "environments", "pagers", "rolebindings", "roles", "serviceaccounts"}},
 	"ytsaurus":      {api: "ytsaurus"},
 }
 

@@ -22,8 +22,9 @@ type rules struct {
 
 // clusterScoped lists others' resources that have no namespace.
 var clusterScoped = []string{
-	"namespaces", "nodes", "persistentvolumes", "storageclasses", "customresourcedefinitions",
+	"namespaces", "nodes", "persistentvolumes", "storageclasses", "customresourcedefinitions", "clusterroles",
 	"mutatingwebhookconfigurations", "validatingwebhookconfigurations",
+	"workspacetemplates", "users", "workspacerolebindings", "groupbindings",
 	"awsclustercontrolleridentities", "awsclusterroleidentities", "awsclusterstaticidentities",
 }
 

@@ -17,6 +17,7 @@ import (
 // not Quintet's own. With no cluster, there is nobody to ask.
 var clusterScoped = []string{
 	"Namespace", "Node", "PersistentVolume", "StorageClass",
+	"WorkspaceTemplate", "User", "WorkspaceRoleBinding", "GroupBinding",
 	"AWSClusterControllerIdentity", "AWSClusterRoleIdentity", "AWSClusterStaticIdentity",
 }
 

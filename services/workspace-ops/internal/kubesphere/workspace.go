@@ -1,15 +1,9 @@
 package kubesphere
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"maps"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"quintet.dev/api/workspace/v1alpha1"
 )
@@ -17,8 +11,6 @@ import (
 // KubeSphere's own labels and annotations.
 const (
 	WorkspaceLabel        = "kubesphere.io/workspace"
-	UserRefLabel          = "iam.kubesphere.io/user-ref"
-	roleRefLabel          = "iam.kubesphere.io/role-ref"
 	managedLabel          = "kubesphere.io/managed"
 	descriptionAnnotation = "kubesphere.io/description"
 )
@@ -75,35 +67,6 @@ func Joins(workspace *v1alpha1.Workspace, namespace *corev1.Namespace) bool {
 // It took the first hit of a search, so the caller must check the group's path as well.
 func InheritsGroup(workspace *v1alpha1.Workspace, id int64) bool {
 	return id > 0 && workspace.Annotations[InheritedGroupAnnotation] == strconv.FormatInt(id, 10)
-}
-
-// NewRoleBinding returns v4's binding of a subject to one of KubeSphere's namespace roles.
-//
-// It chooses the name. KubeSphere cannot change the role of its plain copy, so each role needs
-// a name of its own; and it puts that name in a label, so it must be short.
-func NewRoleBinding(meta metav1.ObjectMeta, subject rbacv1.Subject, role string) *RoleBinding {
-	binding := &RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: meta.Namespace, Name: "quintet-" + subject.Name + "-" + role,
-			Labels: map[string]string{roleRefLabel: role}, Annotations: maps.Clone(meta.Annotations),
-		},
-		Subjects: []rbacv1.Subject{{APIGroup: IAMGroup, Kind: subject.Kind, Name: subject.Name}},
-		RoleRef:  rbacv1.RoleRef{APIGroup: IAMGroup, Kind: "Role", Name: role},
-	}
-	maps.Copy(binding.Labels, meta.Labels)
-	isUser := subject.Kind == rbacv1.UserKind
-	if !isUser || len(validation.IsDNS1123Label(binding.Name)) > 0 {
-		// The dot keeps these apart from the plain names.
-		binding.Name = fmt.Sprintf("quintet.%.10x-%s", sha256.Sum256([]byte(subject.Kind+"/"+subject.Name)), role)
-	}
-	if isUser && len(validation.IsValidLabelValue(subject.Name)) == 0 {
-		binding.Labels[UserRefLabel] = subject.Name
-	}
-	// A user's kubeconfig signs in as this ServiceAccount.
-	if account := "kubesphere.users." + subject.Name; isUser && len(validation.IsDNS1123Subdomain(account)) == 0 {
-		binding.Subjects = append(binding.Subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: "kubesphere-system", Name: account})
-	}
-	return binding
 }
 
 // Enabled returns the class that has spec.kubesphere.enabled, or nil. Should two get past

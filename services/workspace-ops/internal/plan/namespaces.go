@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/kubesphere"
 	"quintet.dev/shared/condition"
 )
 
@@ -91,6 +92,9 @@ func checkClaim(workspace *v1alpha1.Workspace, live *corev1.Namespace, seen Clus
 	if live.DeletionTimestamp != nil {
 		return condition.Waiting("Terminating", "an earlier namespace %s is being deleted; ours is made once it is gone", live.Name)
 	}
+	if kubesphere.Joins(workspace, live) {
+		return nil
+	}
 	if why := refusal(workspace, v1alpha1.AdoptNamespaces, live.Annotations[v1alpha1.IDAnnotation], seen.Living); why != "" {
 		return condition.Invalid("NotOwned", "namespace %s %s", live.Name, why)
 	}
@@ -104,6 +108,7 @@ func place(workspace *v1alpha1.Workspace, environment v1alpha1.EnvironmentTempla
 	marks := map[string]string{v1alpha1.WorkspaceLabel: workspace.Name, v1alpha1.EnvironmentLabel: environment.Name}
 	labels := map[string]string{}
 	maps.Copy(labels, environment.NamespaceLabels)
+	maps.Copy(labels, kubesphere.NamespaceLabels(workspace))
 	maps.Copy(labels, marks)
 	return Place{
 		Namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{

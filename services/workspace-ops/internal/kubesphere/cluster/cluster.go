@@ -1,12 +1,11 @@
 // Package cluster reads KubeSphere's kinds, whenever they are installed, and keeps
-// the Workspaces and role bindings that package kubesphere derives.
+// the Workspaces that package kubesphere derives.
 package cluster
 
 // +kubebuilder:rbac:groups=tenant.kubesphere.io,resources=workspacetemplates,verbs=get;list;watch
 // +kubebuilder:rbac:groups=iam.kubesphere.io,resources=users;workspacerolebindings;groupbindings,verbs=get;list;watch
 // +kubebuilder:rbac:groups=iam.kubesphere.io,resources=rolebindings,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=devops.efunds.com,resources=pagers,verbs=list;watch
-// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=roles,resourceNames=admin;operator;viewer,verbs=bind
 // +kubebuilder:rbac:groups=workspace.quintet.dev,resources=workspaces,verbs=create;patch;delete
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=workspacetemplates.tenant.kubesphere.io;users.iam.kubesphere.io;workspacerolebindings.iam.kubesphere.io;groupbindings.iam.kubesphere.io;rolebindings.iam.kubesphere.io;pagers.devops.efunds.com,verbs=get;list;watch
 
@@ -24,11 +23,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/workspace-ops/internal/kubesphere"
+	"quintet.dev/shared/apply"
 	"quintet.dev/shared/manager"
 )
 
 // Cluster is KubeSphere as one process sees it.
 type Cluster struct {
+	// Applier writes v4's role bindings. The manager's would not see them in every namespace.
+	Applier *apply.Applier
+
 	manager *manager.Manager
 	// cache is apart from the manager's, which --namespace narrows.
 	cache cache.Cache
@@ -59,7 +62,13 @@ func Of(m *manager.Manager) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{manager: m, cache: objects}
+	cached, err := client.New(m.GetConfig(), client.Options{
+		Scheme: m.GetScheme(), Mapper: m.GetRESTMapper(), HTTPClient: m.GetHTTPClient(), Cache: &client.CacheOptions{Reader: objects},
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Applier: apply.New(cached, m.GetAPIReader(), "quintet-workspace-ops"), manager: m, cache: objects}
 	for _, k := range []struct {
 		into     *kind
 		plural   string
@@ -87,7 +96,8 @@ func Of(m *manager.Manager) (*Cluster, error) {
 
 // trim drops what is never read. On a User that kubectl applied, the annotation holds the password.
 func trim(item any) (any, error) {
-	if object, ok := item.(client.Object); ok {
+	_, applied := item.(*kubesphere.RoleBinding)
+	if object, ok := item.(client.Object); ok && !applied {
 		object.SetManagedFields(nil)
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
