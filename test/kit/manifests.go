@@ -144,7 +144,8 @@ func (s *Sandbox) await(ctx context.Context, check func(context.Context) error) 
 // read returns the manifests in files and folders, with the sandbox's
 // variables filled in.
 func (s *Sandbox) read(paths ...string) ([]manifest, error) {
-	variables := strings.NewReplacer("${GITEA_URL}", s.Gitea.URL, "${GITEA_TOKEN}", s.Gitea.Token)
+	variables := strings.NewReplacer("${GITEA_URL}", s.Gitea.URL, "${GITEA_TOKEN}", s.Gitea.Token,
+		"${HARBOR_URL}", s.Harbor.URL, "${HARBOR_USER}", s.Harbor.User, "${HARBOR_PASSWORD}", s.Harbor.Password)
 	var objects []manifest
 	for _, path := range paths {
 		files, err := s.files(path)

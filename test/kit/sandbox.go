@@ -59,9 +59,10 @@ type Sandbox struct {
 	// Kubeconfig and Config are an administrator's.
 	Kubeconfig string
 	Config     *rest.Config
-	// Gitea is set if workspace-ops runs, MotoURL and OCMURL if aws-pools does, and YTsaurusURL
-	// if ytsaurus does.
+	// Gitea and Harbor are set if workspace-ops runs, MotoURL and OCMURL if aws-pools does, and
+	// YTsaurusURL if ytsaurus does.
 	Gitea       Gitea
+	Harbor      Harbor
 	MotoURL     string
 	OCMURL      string
 	YTsaurusURL string

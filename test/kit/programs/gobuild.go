@@ -31,6 +31,7 @@ var binaries = func() map[string]goProgram {
 		"release":         {"deploy", "cmd/release"},
 		"sandbox":         {"test/system", "cmd/sandbox"},
 		"capa-standin":    {"services/aws-pools", "test/cmd/capa-standin"},
+		"harbor-standin":  {"services/workspace-ops", "test/cmd/harbor-standin"},
 		"yt-standin":      {"services/ytsaurus", "test/cmd/yt-standin"},
 	}
 	for _, service := range Services {

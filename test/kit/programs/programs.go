@@ -25,7 +25,7 @@ var Services = []string{"ytsaurus", "workspace-ops", "dataset-watch", "edge-apps
 // beside lists what a service needs in a sandbox, besides a control plane.
 var beside = map[string][]string{
 	"ytsaurus":      {"yt-standin"},
-	"workspace-ops": {"gitea"},
+	"workspace-ops": {"gitea", "harbor-standin"},
 	"aws-pools":     {"moto_server", "cluster-api", "capa-standin"},
 }
 

@@ -1,4 +1,4 @@
-# What a platform team sets up once. The sandbox fills in its own Gitea.
+# What a platform team sets up once. The sandbox fills in its own Gitea and Harbor.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -6,6 +6,15 @@ metadata:
   namespace: quintet-system
 stringData:
   token: "${GITEA_TOKEN}"
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: harbor
+  namespace: quintet-system
+stringData:
+  username: "${HARBOR_USER}"
+  password: "${HARBOR_PASSWORD}"
 ---
 apiVersion: workspace.quintet.dev/v1alpha1
 kind: WorkspaceClass

@@ -19,7 +19,7 @@ var guides = map[string]struct {
 		[]string{"kubectl -n ytsaurus-example get ytsaurus,statefulsets,jobs"},
 	},
 	"workspace-ops": {
-		"",
+		"Harbor is a stand-in, which has projects, members and robots but stores no images.",
 		[]string{"kubectl get workspaces,environments -A"},
 	},
 	"dataset-watch": {
