@@ -2,6 +2,8 @@ package controller
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/admit"
 	"quintet.dev/services/workspace-ops/internal/git/servers"
 	"quintet.dev/services/workspace-ops/internal/plan"
+	"quintet.dev/services/workspace-ops/internal/registry"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/manager"
 	"quintet.dev/shared/scope"
@@ -20,9 +24,10 @@ import (
 
 // classes reports whether each WorkspaceClass's credentials work.
 type classes struct {
-	manager *manager.Manager
-	servers *servers.Pool
-	poll    time.Duration
+	manager  *manager.Manager
+	servers  *servers.Pool
+	registry *registry.Registry
+	poll     time.Duration
 }
 
 func (r *classes) setup() error {
@@ -52,20 +57,20 @@ func (r *classes) check(ctx context.Context, s *scope.Scope, class *v1alpha1.Wor
 	if errs := plan.ValidateEnvironments(class.Spec.Environments); len(errs) > 0 {
 		return condition.Invalid("InvalidSpec", "%s", errs[0])
 	}
-	server := class.Spec.Git
-	if server == nil {
+	if err := admit.SoleKubeSphere(class, list(ctx, r.manager.GetClient(), &v1alpha1.WorkspaceClassList{}).Items); err != nil {
+		s.WakeAfter(r.poll)
+		return condition.Invalid("InvalidSpec", "%s", err)
+	}
+	if class.Spec.Git == nil && class.Spec.Registry == nil {
 		s.SetConditions(condition.True(condition.Ready, "NoServers", ""))
 		return nil
 	}
-	provider, err := r.servers.Connect(ctx, class)
-	if err != nil {
+	s.WakeAfter(r.poll)
+	onGit, gitErr := r.servers.Check(ctx, class)
+	onRegistry, registryErr := r.registry.Check(ctx, class)
+	if err := errors.Join(gitErr, registryErr); err != nil {
 		return err
 	}
-	s.WakeAfter(r.poll)
-	account, err := provider.Account(ctx)
-	if err != nil {
-		return r.servers.Explain(server, "signing in", err)
-	}
-	s.SetConditions(condition.True(condition.Ready, "SignedIn", "signed in to %s as %s", server.URL, account))
+	s.SetConditions(condition.True(condition.Ready, "SignedIn", "%s", strings.Trim(onGit+"; "+onRegistry, "; ")))
 	return nil
 }

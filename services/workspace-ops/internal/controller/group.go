@@ -6,6 +6,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/git"
+	"quintet.dev/services/workspace-ops/internal/kubesphere"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/scope"
@@ -22,9 +24,12 @@ func (r *workspaces) syncGroup(ctx context.Context, s *scope.Scope, workspace *v
 	if err != nil {
 		return err
 	}
-	found, err := provider.Group(ctx, wanted.Path)
+	found, err := locateGroup(ctx, provider, workspace, wanted.Path)
 	if err != nil {
 		return r.servers.Explain(server, "reading group "+wanted.Path, err)
+	}
+	if found != nil {
+		wanted.Path = found.Path
 	}
 	var living plan.Living
 	if found != nil && !plan.OwnsGroup(workspace, found) {
@@ -39,6 +44,9 @@ func (r *workspaces) syncGroup(ctx context.Context, s *scope.Scope, workspace *v
 		return err
 	}
 	workspace.Status.Git = plan.GroupRecord(server, wanted)
+	if found != nil && kubesphere.InheritsGroup(workspace, found.ID) {
+		workspace.Status.Git.ID = found.ID
+	}
 	if action == plan.KeepGroup {
 		return nil
 	}
@@ -55,6 +63,17 @@ func (r *workspaces) syncGroup(ctx context.Context, s *scope.Scope, workspace *v
 	}
 	log.FromContext(ctx).Info("Wrote a Git group", "action", doing, "url", workspace.Status.Git.URL)
 	return nil
+}
+
+// locateGroup returns the workspace's group where it is on record, or else whatever is at
+// the wanted path. So a new parentGroup does not strand a team's repositories and grants.
+func locateGroup(ctx context.Context, provider git.Provider, workspace *v1alpha1.Workspace, wanted string) (*git.Group, error) {
+	if record := workspace.Status.Git; record != nil && record.Path != wanted {
+		if found, err := provider.Group(ctx, record.Path); err != nil || plan.OwnsGroup(workspace, found) {
+			return found, err
+		}
+	}
+	return provider.Group(ctx, wanted)
 }
 
 // deleteGroup carries out deletionPolicy.git.

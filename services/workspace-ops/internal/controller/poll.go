@@ -61,6 +61,9 @@ func (r *workspaces) poll(ctx context.Context, class *v1alpha1.WorkspaceClass, q
 	}
 	for _, workspace := range served {
 		wanted, _, err := plan.WantedGroup(&workspace, class.Spec.Git)
+		if record := workspace.Status.Git; record != nil {
+			wanted.Path = record.Path
+		}
 		// No list has the members of all groups, so a workspace with any reads its own.
 		if err == nil && (!listed.Has(wanted) || len(workspace.Status.Members) > 0 || !condition.IsTrue(&workspace, v1alpha1.GitReadyCondition)) {
 			q.Add(requestFor(workspace.Name))

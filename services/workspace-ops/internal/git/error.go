@@ -70,3 +70,6 @@ func NoSuchRole(role v1alpha1.Role) *Error {
 func NoSuchTemplate(path string) *Error {
 	return Refusal("there is no template %s that the class's account may read; make it, or correct the class's pipeline", path)
 }
+
+// NoEmail is the refusal to make an account that nobody could ever sign in to.
+func NoEmail() *Error { return Refusal("an account needs an email; give the member one") }

@@ -71,3 +71,17 @@ func TestAPrivateCA(t *testing.T) {
 	_, err = NewHTTPClient("not a certificate")
 	g.Expect(err).To(MatchError(ContainSubstring("no PEM certificate")))
 }
+
+func TestANameOfDotsNeverClimbsAPath(t *testing.T) {
+	g := NewWithT(t)
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
+	defer server.Close()
+	client, err := NewHTTPClient("")
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, name := range []string{"..", ".", "%2E%2E", "a%2F..%2F.."} {
+		g.Expect(get(t, client, server.URL+"/teams/1/members/"+name)).To(MatchError(IsRefused, "a refusal"), name)
+	}
+	g.Expect(get(t, client, server.URL+"/teams/1/members/a.b")).To(Succeed())
+	g.Expect(calls.Load()).To(BeEquivalentTo(1))
+}

@@ -17,6 +17,7 @@ type Limits struct {
 
 	// Users and top-level groups share their names.
 	owner, subgroup, repository nameRule
+	numbersAreIDs               bool
 }
 
 type nameRule struct {
@@ -43,7 +44,7 @@ var (
 			repository: nameRule{100, looseName, []string{".git", ".wiki", ".rss", ".atom"}, []string{".", "..", "-"}},
 		},
 		v1alpha1.GitProviderGitLab: {
-			Description: 500, RepositoryDescription: 2000,
+			Description: 500, RepositoryDescription: 2000, numbersAreIDs: true,
 			owner: nameRule{255, plainName, gitLabSuffixes, strings.Fields(
 				"admin api assets dashboard explore files groups health_check help import jwt login oauth profile projects " +
 					"public s search sitemap snippets unsubscribes uploads users v2 " +
@@ -61,7 +62,12 @@ func LimitsOf(provider v1alpha1.GitProvider) (Limits, bool) {
 }
 
 // Objection returns why a name cannot be a top-level group's, or "" if it can.
-func (l Limits) Objection(name string) string { return l.owner.objection(name) }
+func (l Limits) Objection(name string) string {
+	if l.numbersAreIDs && name != "" && strings.Trim(name, "0123456789") == "" {
+		return "it is all digits, which the API takes for an ID"
+	}
+	return l.owner.objection(name)
+}
 
 // SubgroupObjection returns why a name cannot be that of a group in another, or "".
 func (l Limits) SubgroupObjection(name string) string {

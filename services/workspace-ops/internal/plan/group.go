@@ -2,13 +2,16 @@ package plan
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
+	"quintet.dev/services/workspace-ops/internal/kubesphere"
 	"quintet.dev/shared/condition"
 )
 
@@ -25,7 +28,10 @@ func WantedGroup(workspace *v1alpha1.Workspace, server *v1alpha1.GitServer) (gro
 	if errs := validateID(workspace); len(errs) > 0 {
 		return group, false, condition.Invalid("InvalidSpec", "%s", errs[0])
 	}
-	if why := limits.Objection(workspace.Name); why != "" {
+	if err := ValidateGitServer(server); err != nil {
+		return group, false, condition.Invalid("InvalidSpec", "the WorkspaceClass's %s", err)
+	}
+	if why := objection(limits, server.ParentGroup != "", workspace.Name); why != "" {
 		return group, false, condition.Invalid("NameRefused",
 			"metadata.name: %s cannot have a group named %s, as %s; use another name", server.Provider, workspace.Name, why)
 	}
@@ -34,15 +40,42 @@ func WantedGroup(workspace *v1alpha1.Workspace, server *v1alpha1.GitServer) (gro
 	if room := limits.Description - len(mark) - len(" "); len(text) > room {
 		text, shortened = append(text[:max(room-1, 0)], '…'), true
 	}
-	return git.Group{Path: workspace.Name, Description: strings.TrimSpace(string(text) + " " + mark), Private: true}, shortened, nil
+	return git.Group{
+		Path: path.Join(ParentGroup(server), workspace.Name), Description: strings.TrimSpace(string(text) + " " + mark), Private: true,
+	}, shortened, nil
 }
 
-// ProviderLimits returns what a server accepts, or the problem that its make is not built.
+// ParentGroup returns the path that new groups go below, or "". Paths are compared in lower case.
+func ParentGroup(server *v1alpha1.GitServer) string { return strings.ToLower(server.ParentGroup) }
+
+// ValidateGitServer refuses a parentGroup that cannot be a group's full path.
+func ValidateGitServer(server *v1alpha1.GitServer) error {
+	limits, err := ProviderLimits(server)
+	if err != nil || server.ParentGroup == "" {
+		return err
+	}
+	for i, name := range strings.Split(server.ParentGroup, "/") {
+		if why := objection(limits, i > 0, name); why != "" {
+			return field.Invalid(field.NewPath("spec", "git", "parentGroup"), server.ParentGroup,
+				fmt.Sprintf("%q cannot name a group, as %s; give a full path such as company/teams", name, why))
+		}
+	}
+	return nil
+}
+
+func objection(limits git.Limits, nested bool, name string) string {
+	if nested {
+		return limits.SubgroupObjection(name)
+	}
+	return limits.Objection(name)
+}
+
+// ProviderLimits returns what a server accepts, or the problem that its make is unknown.
 func ProviderLimits(server *v1alpha1.GitServer) (git.Limits, error) {
-	limits, built := git.LimitsOf(server.Provider)
-	if !built {
+	limits, known := git.LimitsOf(server.Provider)
+	if !known {
 		return limits, condition.Invalid("NotSupported",
-			"the WorkspaceClass's spec.git.provider is %s, which is not supported yet; use Gitea, or remove spec.git", server.Provider)
+			"the WorkspaceClass's spec.git.provider is %s, which this version does not know; use GitLab or Gitea", server.Provider)
 	}
 	return limits, nil
 }
@@ -71,10 +104,10 @@ func Group(workspace *v1alpha1.Workspace, wanted git.Group, found *git.Group, li
 		return CreateGroup, nil
 	case found.Deleting:
 		return KeepGroup, condition.Invalid("PendingDeletion",
-			"Git group %s is scheduled for deletion and still holds its path; restore or purge it on the server, or use another name", found.Path)
+			"Git group %s is scheduled for deletion and still holds its path; restore or rename it on the server, or use another name", found.Path)
 	case found.Settings() == wanted:
 		return KeepGroup, nil
-	case OwnsGroup(workspace, found):
+	case OwnsGroup(workspace, found) || inherits(workspace, found):
 		return UpdateGroup, nil
 	}
 	_, id := markOf(found)
@@ -85,6 +118,13 @@ func Group(workspace *v1alpha1.Workspace, wanted git.Group, found *git.Group, li
 		return KeepGroup, condition.Invalid("NotOwned", "Git group %s %s", found.Path, why)
 	}
 	return UpdateGroup, nil
+}
+
+// inherits reports whether iceberg made a group for the workspace. One that has had a mark
+// since is not offered again, or a stale record would hand a team's code to a namesake.
+func inherits(workspace *v1alpha1.Workspace, group *git.Group) bool {
+	_, id := markOf(group)
+	return id == "" && group.Path == workspace.Name && kubesphere.InheritsGroup(workspace, group.ID)
 }
 
 // OwnsGroup reports whether a group, which may be nil, has the workspace's mark.

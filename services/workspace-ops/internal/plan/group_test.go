@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
+	"quintet.dev/services/workspace-ops/internal/kubesphere"
 	"quintet.dev/services/workspace-ops/internal/plan"
 )
 
@@ -19,6 +21,9 @@ func TestGroup(t *testing.T) {
 		return &git.Group{Path: "shop", Description: description, Private: true}
 	}
 	adopt := adopting(v1alpha1.AdoptGit)
+	heir := func(w *v1alpha1.Workspace) {
+		metav1.SetMetaDataAnnotation(&w.ObjectMeta, kubesphere.InheritedGroupAnnotation, "7")
+	}
 	for name, tc := range map[string]struct {
 		workspace *v1alpha1.Workspace
 		found     *git.Group
@@ -34,6 +39,11 @@ func TestGroup(t *testing.T) {
 		"is not fooled by its quoted mark":    {shop(), found("[quintet:shop:id-1] [quintet:other:alive]"), plan.KeepGroup, "NotOwned"},
 		"adopts an unmarked one when told to": {shop(adopt), found("Ours"), plan.UpdateGroup, ""},
 		"adopts one whose workspace is gone":  {shop(adopt), found("[quintet:shop:gone]"), plan.UpdateGroup, ""},
+		"never adopts one that is to go":      {shop(adopt), &git.Group{Path: "shop", Deleting: true}, plan.KeepGroup, "PendingDeletion"},
+		"inherits the one that iceberg made":  {shop(heir), &git.Group{ID: 7, Path: "shop"}, plan.UpdateGroup, ""},
+		"inherits no other at its path":       {shop(heir), &git.Group{ID: 8, Path: "shop"}, plan.KeepGroup, "NotOwned"},
+		"inherits none at another path":       {shop(heir), &git.Group{ID: 7, Path: "teams/shop"}, plan.KeepGroup, "NotOwned"},
+		"inherits no namesake's":              {shop(heir), &git.Group{ID: 7, Path: "shop", Description: "[quintet:shop:gone]"}, plan.KeepGroup, "NotOwned"},
 		"never adopts a living workspace's":   {shop(adopt), found("[quintet:other:alive]"), plan.KeepGroup, "NotOwned"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -61,5 +71,26 @@ func TestANameThatTheProviderCannotTakeIsNeverAltered(t *testing.T) {
 	for _, name := range []string{"api", "a--b", strings.Repeat("a", 41)} {
 		_, _, err := plan.WantedGroup(shop(named(name)), gitea)
 		NewWithT(t).Expect(reason(err)).To(Equal("NameRefused"), name)
+	}
+}
+
+func TestGroupPathsOnGitLab(t *testing.T) {
+	for name, tc := range map[string]struct{ parent, name, path, reason string }{
+		"is top-level without a parent":        {"", "shop", "shop", ""},
+		"goes below the parent":                {"Company/Teams", "shop", "company/teams/shop", ""},
+		"may not be a route at the top":        {"", "admin", "", "NameRefused"},
+		"may be that below a parent":           {"teams", "admin", "teams/admin", ""},
+		"may not be a group's own route":       {"teams", "edit", "", "NameRefused"},
+		"may not pass for an ID":               {"", "2024", "", "NameRefused"},
+		"may be digits below a parent":         {"teams", "2024", "teams/2024", ""},
+		"refuses a parent that climbs":         {"teams/..", "shop", "", "InvalidSpec"},
+		"refuses a parent with an empty piece": {"/teams", "shop", "", "InvalidSpec"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			group, _, err := plan.WantedGroup(shop(named(tc.name)), &v1alpha1.GitServer{Provider: v1alpha1.GitProviderGitLab, ParentGroup: tc.parent})
+			g.Expect(group.Path).To(Equal(tc.path))
+			g.Expect(reason(err)).To(Equal(tc.reason))
+		})
 	}
 }

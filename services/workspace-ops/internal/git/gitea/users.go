@@ -40,7 +40,7 @@ func (p *provider) user(ctx context.Context, name string) (*sdk.User, error) {
 func (p *provider) CreateUser(ctx context.Context, user git.User) error {
 	name := strings.ToLower(user.Name)
 	if user.Email == "" {
-		return git.Refusal("an account needs an email; give the member one")
+		return git.NoEmail()
 	}
 	found, err := p.user(ctx, name)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
 	"quintet.dev/services/workspace-ops/internal/git/gitea"
+	"quintet.dev/services/workspace-ops/internal/git/gitlab"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/shared/condition"
 )
@@ -63,12 +64,45 @@ func (s *Pool) Connect(ctx context.Context, class *v1alpha1.WorkspaceClass) (git
 	if known, ok := s.byClass[class.Name]; ok && known.make == server.Provider && known.config == config {
 		return known.provider, nil
 	}
-	provider, err := gitea.New(config)
+	connect := gitea.New
+	if server.Provider == v1alpha1.GitProviderGitLab {
+		connect = gitlab.New
+	}
+	provider, err := connect(config)
 	if err != nil {
 		return nil, condition.Invalid("InvalidSecret", "Secret %s/%s: %v; correct or remove that key", s.namespace, server.SecretName, err)
 	}
 	s.byClass[class.Name] = connection{make: server.Provider, config: config, provider: provider}
 	return provider, nil
+}
+
+// Check signs in to a class's server, if it has one, and looks for its parent group. It returns what it
+// found, in words for a condition.
+func (s *Pool) Check(ctx context.Context, class *v1alpha1.WorkspaceClass) (string, error) {
+	server := class.Spec.Git
+	if server == nil {
+		return "", nil
+	}
+	if err := plan.ValidateGitServer(server); err != nil {
+		return "", condition.Invalid("InvalidSpec", "%s", err)
+	}
+	provider, err := s.Connect(ctx, class)
+	if err != nil {
+		return "", err
+	}
+	account, err := provider.Account(ctx)
+	if err != nil {
+		return "", s.Explain(server, "signing in", err)
+	}
+	if path := plan.ParentGroup(server); path != "" {
+		if parent, err := provider.Group(ctx, path); err != nil {
+			return "", s.Explain(server, "reading group "+path, err)
+		} else if parent == nil || parent.Deleting {
+			return "", &condition.Problem{Reason: "ParentGroupNotFound", Stalled: true, RetryAfter: deniedRetry, Message: fmt.Sprintf(
+				"spec.git.parentGroup: %s has no group %s that %s can see; make it, or correct the path", server.URL, path, account)}
+		}
+	}
+	return fmt.Sprintf("signed in to %s as %s", server.URL, account), nil
 }
 
 // OwnedGroup returns a class's provider and the workspace's group, whose mark it has just
