@@ -23,6 +23,15 @@ import (
 // cache must keep managedFields.
 const HashAnnotation = "quintet.dev/applied"
 
+// Hash returns the value of [HashAnnotation] on an object that was last applied as this.
+func (o Object) Hash() (string, error) {
+	want, err := newIntent(schema.GroupVersionKind{}, o)
+	if err != nil {
+		return "", err
+	}
+	return want.hash, nil
+}
+
 // intent is a wanted object as JSON values.
 type intent struct {
 	whole *unstructured.Unstructured
