@@ -1,8 +1,11 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -18,24 +21,55 @@ func (s *Session) InstanceDetails(ctx context.Context, ids []string) (map[string
 	details := map[string]resource.InstanceDetails{}
 	for chunk := range slices.Chunk(ids, mostPerCall) {
 		// Asked for by ID, one unknown instance would fail the call.
-		in := &ec2.DescribeInstancesInput{MaxResults: aws.Int32(1000), Filters: []ec2types.Filter{
-			{Name: aws.String("instance-id"), Values: chunk},
-			{Name: aws.String("instance-state-name"), Values: []string{"pending", "running", "stopping", "stopped"}},
-		}}
-		for more := true; more; more = aws.ToString(in.NextToken) != "" {
-			page, err := call(ctx, s.ec2.DescribeInstances, in)
-			if err != nil {
-				return nil, err
-			}
-			for _, reservation := range page.Reservations {
-				for _, instance := range reservation.Instances {
-					details[aws.ToString(instance.InstanceId)] = fromInstance(instance)
-				}
-			}
-			in.NextToken = page.NextToken
+		instances, err := s.describeInstances(ctx, filter("instance-id", chunk...), filter("instance-state-name", "pending", "running", "stopping", "stopped"))
+		if err != nil {
+			return nil, err
+		}
+		for _, instance := range instances {
+			details[aws.ToString(instance.InstanceId)] = fromInstance(instance)
 		}
 	}
 	return details, nil
+}
+
+// TaggedInstance is an instance that was found by its tags.
+type TaggedInstance struct {
+	ProviderID string
+	Tags       map[string]string
+}
+
+// literally keeps a filter's value from being read as a pattern.
+var literally = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`)
+
+// TaggedInstances returns the pending and running instances that have these tags. The
+// poller does not repeat it.
+func (s *Session) TaggedInstances(ctx context.Context, tags map[string]string) (found []TaggedInstance, err error) {
+	filters := []ec2types.Filter{filter("instance-state-name", "pending", "running")}
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		filters = append(filters, filter("tag:"+key, literally.Replace(tags[key])))
+	}
+	instances, err := s.describeInstances(ctx, filters...)
+	for _, i := range instances {
+		at := resource.Instance{ID: aws.ToString(i.InstanceId), Zone: aws.ToString(cmp.Or(i.Placement, &ec2types.Placement{}).AvailabilityZone)}
+		found = append(found, TaggedInstance{ProviderID: at.ProviderID(), Tags: fromEC2Tags(i.Tags)})
+	}
+	return found, err
+}
+
+// describeInstances returns all that match, or an error: never a part.
+func (s *Session) describeInstances(ctx context.Context, filters ...ec2types.Filter) (all []ec2types.Instance, err error) {
+	in := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(1000)}
+	for more := true; more; more = aws.ToString(in.NextToken) != "" {
+		page, err := call(ctx, s.ec2.DescribeInstances, in)
+		if err != nil {
+			return nil, err
+		}
+		for _, reservation := range page.Reservations {
+			all = append(all, reservation.Instances...)
+		}
+		in.NextToken = page.NextToken
+	}
+	return all, nil
 }
 
 func fromInstance(i ec2types.Instance) resource.InstanceDetails {

@@ -5,7 +5,6 @@ package link
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -62,8 +61,8 @@ func (o *Options) Validate() (err error) {
 	if o.AllowAdditionalRoles && !o.EnableIAM {
 		return errors.New("--allow-additional-roles needs --enable-iam; set both or neither")
 	}
-	if u, err := url.Parse(o.OCMTokenURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return fmt.Errorf("--ocm-token-url is %q; use an http or https URL", o.OCMTokenURL)
+	if err := ocm.CheckURL(o.OCMTokenURL); err != nil {
+		return fmt.Errorf("--ocm-token-url %w", err)
 	}
 	return nil
 }
