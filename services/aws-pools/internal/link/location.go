@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/aws-pools/internal/capa"
+	"quintet.dev/services/aws-pools/internal/cloud"
 	"quintet.dev/services/aws-pools/internal/identity"
 	"quintet.dev/shared/condition"
 )
@@ -77,17 +78,11 @@ func (p *Pass) Connect(ctx context.Context, parent capa.Parent) (Location, error
 
 // open fills in the account.
 func (p *Pass) open(ctx context.Context, at Location) (Location, error) {
-	chain, err := p.identities.Resolve(ctx, at.Identity, p.pool.GetNamespace())
+	session, account, err := p.session(ctx, at, p.pool.GetNamespace())
 	if err != nil {
 		return at, err
 	}
-	session, err := p.sessions.Get(ctx, chain, at.Region)
-	if err != nil {
-		return at, err
-	}
-	if at.Account, err = session.Account(ctx); err != nil {
-		return at, err
-	}
+	at.Account = account
 	if before, ok := Recorded(p.pool); ok && before.Place != at.Place {
 		return at, condition.Invalid(reasonLocationChanged,
 			"the pool was made in %s, but now leads to %s; restore the cluster's region and identity, or remove the annotation %s to abandon what was made",
@@ -95,6 +90,19 @@ func (p *Pass) open(ctx context.Context, at Location) (Location, error) {
 	}
 	p.AWS = session
 	return at, nil
+}
+
+// session returns where a location's identity leads, if the namespace may use it.
+func (p *Pass) session(ctx context.Context, at Location, namespace string) (session *cloud.Session, account string, err error) {
+	chain, err := p.identities.Resolve(ctx, at.Identity, namespace)
+	if err != nil {
+		return nil, "", err
+	}
+	if session, err = p.sessions.Get(ctx, chain, at.Region); err != nil {
+		return nil, "", err
+	}
+	account, err = session.Account(ctx)
+	return session, account, err
 }
 
 // Locate connects to where the resources of a pool that is being deleted are. It finds
@@ -154,12 +162,35 @@ func (p *Pass) rivals(ctx context.Context, at Location) (rivals []client.Object,
 		if client.ObjectKeyFromObject(other) == client.ObjectKeyFromObject(p.pool) || p.kind.nameInAWS(other) != name {
 			continue
 		}
-		if theirs, ok := Recorded(other); ok && theirs.Place == at.Place {
+		theirs, ok := Recorded(other)
+		if !ok || theirs.Place != at.Place {
+			continue
+		}
+		if baseless, err := p.baseless(ctx, other, theirs); err != nil {
+			return nil, fmt.Errorf("checking the claim of pool %s to the name %s in AWS: %w", client.ObjectKeyFromObject(other), name, err)
+		} else if !baseless {
 			rivals = append(rivals, other)
 		}
 	}
 	slices.SortFunc(rivals, byAge)
 	return rivals, nil
+}
+
+// baseless reports whether a rival would take this pool's resources with a record that its
+// namespace could not have earned. Users can edit the record, and could otherwise stop
+// another tenant's pool, or make its deletion leave everything running.
+func (p *Pass) baseless(ctx context.Context, rival client.Object, theirs Location) (_ bool, err error) {
+	if _, claimed := Recorded(p.pool); !claimed || rival.GetNamespace() == p.pool.GetNamespace() || byAge(rival, p.pool) > 0 {
+		return false, nil
+	}
+	if theirs.Identity, err = p.recordedIdentity(ctx, theirs); err != nil {
+		return false, err
+	}
+	_, account, err := p.session(ctx, theirs, rival.GetNamespace())
+	if condition.AsProblem(err) != nil {
+		return true, nil
+	}
+	return account != theirs.Account, err
 }
 
 func (k *kind) nameInAWS(pool client.Object) string {
