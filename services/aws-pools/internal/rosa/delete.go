@@ -11,6 +11,7 @@ import (
 
 	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/internal/link"
+	"quintet.dev/services/aws-pools/internal/ocm"
 	"quintet.dev/services/aws-pools/internal/rosa/plan"
 	"quintet.dev/shared/condition"
 )
@@ -63,7 +64,13 @@ func (p *pass) liveControlPlane(ctx context.Context) (*capa.ROSAControlPlane, er
 	return nil, nil
 }
 
-// deleteNodePool returns nil once OCM holds nothing that is this pool's.
+// goesNext reports whether Cluster API will delete the control plane, which it does only once
+// the Cluster's pools are gone. The last of them must not wait for that in turn.
+func (p *pass) goesNext(controlPlane *capa.ROSAControlPlane) bool {
+	return p.Cluster != nil && p.Cluster.DeletionTimestamp != nil && p.Cluster.Spec.ControlPlaneRef.Name == controlPlane.Name
+}
+
+// deleteNodePool returns nil once OCM holds nothing that is this pool's, or only what will go with the control plane.
 func (p *pass) deleteNodePool(ctx context.Context, controlPlane *capa.ROSAControlPlane) (err error) {
 	if controlPlane.Status.ID == "" {
 		// Its status is rebuilt after a move. Users can edit the record, so that names no cluster to delete from.
@@ -91,8 +98,10 @@ func (p *pass) deleteNodePool(ctx context.Context, controlPlane *capa.ROSAContro
 		return explain(err, readCure)
 	}
 	if said := condition.Get(p.pool, plan.PoolReady); said == nil || said.Reason != reasonDeleting {
-		if err := p.ocm.Delete(ctx, name); err != nil {
-			return explain(err, "a cluster's last node pool goes only with the cluster: add another pool, or delete ROSAControlPlane "+controlPlane.Name)
+		if err := p.ocm.Delete(ctx, name); ocm.Refused(err) && p.goesNext(controlPlane) {
+			return nil
+		} else if err != nil {
+			return explain(err, "a cluster's last node pool goes only with the cluster: add another pool, or delete the Cluster")
 		}
 		p.Event("DeletedNodePool", "Deleting node pool %s", name)
 	}
