@@ -194,20 +194,17 @@ var _ = Describe("A Fargate profile", func() {
 		Expect(get(adopted.key()).Spec.RoleName).To(Equal(ownRole))
 		Expect(since.about("fargate-kept")).To(HaveEach(HaveField("Mutates()", false)))
 
-		By("deleting the role of a profile that is already gone")
+		By("deleting them once the Cluster, its control plane and one of the profiles are gone")
 		patch(adopted.key(), `{"metadata": {"annotations": {"quintet.dev/paused": ""}}}`)
 		Expect(k8s.Delete(ctx, adopted.key())).To(Succeed())
+		Expect(k8s.Delete(ctx, foreign.key())).To(Succeed())
 		Eventually(func() error {
 			_, err := eksAPI.DeleteFargateProfile(ctx, &eks.DeleteFargateProfileInput{ClusterName: new(cluster.eksName()), FargateProfileName: new(adopted.awsName())})
 			return err
 		}).Should(Succeed())
 		Eventually(func() error { _, err := adopted.inEKS(); return err }).Should(MatchError(ContainSubstring("ResourceNotFound")))
-		patch(adopted.key(), `{"metadata": {"annotations": {"quintet.dev/paused": null}}}`)
-		Expect(k8s.Delete(ctx, foreign.key())).To(Succeed())
-		Expect(k8s.Delete(ctx, borrower.key())).To(Succeed())
-		for _, f := range []profileFixture{adopted, foreign, borrower} {
-			Eventually(f.gone).Should(BeTrue())
-		}
+		cluster.orphan(adopted.key(), borrower.key())
+		Eventually(foreign.gone).Should(BeTrue())
 		Expect(iamRole(ownRole)).Error().To(MatchError(ContainSubstring("NoSuchEntity")))
 		Expect(borrower.inEKS()).Error().To(MatchError(ContainSubstring("ResourceNotFound")))
 		Expect(foreign.inEKS()).To(And(HaveField("Status", ekstypes.FargateProfileStatusActive), HaveField("Tags", BeEmpty())))

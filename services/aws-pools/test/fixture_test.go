@@ -22,6 +22,7 @@ import (
 	"quintet.dev/services/aws-pools/test/front"
 	"quintet.dev/services/aws-pools/test/standin"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/scope"
 )
 
 const tagPrefix = "sigs.k8s.io/cluster-api-provider-aws/"
@@ -100,6 +101,33 @@ spec:
 
 func isGone(object client.Object) bool {
 	return apierrors.IsNotFound(k8s.Get(ctx, client.ObjectKeyFromObject(object), object))
+}
+
+// orphan deletes pools of an EKS or ROSA cluster, but lets the service at them only once
+// their MachinePools, the control plane and the Cluster are gone. It waits until they are too.
+func (f fixture) orphan(pools ...client.Object) {
+	GinkgoHelper()
+	cluster := f.clusterObject()
+	controlPlane := &metav1.PartialObjectMetadata{ObjectMeta: f.controlPlaneMeta()}
+	controlPlane.SetGroupVersionKind(capa.ControlPlaneGroupVersion.WithKind(cluster.Spec.ControlPlaneRef.Kind))
+	var owners []client.Object
+	for _, pool := range pools {
+		patch(pool, `{"metadata": {"annotations": {%q: "true"}}}`, scope.PausedAnnotation)
+		Expect(k8s.Delete(ctx, pool)).To(Succeed())
+		owners = append(owners, &clusterv1.MachinePool{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: pool.GetName()}})
+	}
+	for _, owner := range append(owners, controlPlane, cluster) {
+		Expect(client.IgnoreNotFound(k8s.Delete(ctx, owner))).To(Succeed())
+		Eventually(func() error {
+			return k8s.Patch(ctx, owner.DeepCopyObject().(client.Object), client.RawPatch(k8stypes.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))
+		}).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	}
+	for _, pool := range pools {
+		patch(pool, `{"metadata": {"annotations": {%q: null}}}`, scope.PausedAnnotation)
+	}
+	for _, pool := range pools {
+		Eventually(isGone).WithArguments(pool).Should(BeTrue())
+	}
 }
 
 // conditionOf reads the object afresh. The condition is empty if it has none of that type.

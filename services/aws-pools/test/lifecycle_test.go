@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,13 @@ import (
 
 	"quintet.dev/services/aws-pools/internal/plan"
 	"quintet.dev/services/aws-pools/test/standin"
+	"quintet.dev/test/kit"
 )
+
+// objectWrites leaves out events, which are sent some time after the change that they tell of.
+func objectWrites(since time.Time) []kit.Request {
+	return slices.DeleteFunc(must(sandbox.Writes(serviceName, since)), func(r kit.Request) bool { return r.Resource == "events" })
+}
 
 var _ = Describe("A pool", func() {
 	It("of the example has one template version and a group, and its MachinePool runs", func() {
@@ -144,7 +151,7 @@ var _ = Describe("A pool", func() {
 		mixed.awaitPolls()
 		Expect(since.polls(spot.name)).NotTo(BeEmpty())
 		Expect(since.mutations()).To(BeEmpty())
-		Expect(sandbox.Writes(serviceName, began)).To(BeEmpty())
+		Expect(objectWrites(began)).To(BeEmpty())
 	})
 
 	It("says why AWS refuses a call, once, and goes on when it stops", func() {
@@ -154,7 +161,7 @@ var _ = Describe("A pool", func() {
 		Eventually(f.pool).Should(HaveField("Status", And(HaveField("LaunchTemplateVersion", "1"), HaveField("Ready", false))))
 		since, began := calls.mark(), time.Now()
 		Eventually(since.mutations).Should(WithTransform(func(tries []string) int { return len(tries) }, BeNumerically(">=", 2)))
-		Expect(sandbox.Writes(serviceName, began)).To(BeEmpty())
+		Expect(objectWrites(began)).To(BeEmpty())
 
 		calls.fail("", "")
 		f.awaitReported(2)

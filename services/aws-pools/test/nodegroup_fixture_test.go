@@ -2,7 +2,6 @@ package test
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
@@ -93,17 +92,17 @@ func (f nodegroupFixture) rolls() (states []string) {
 	return states
 }
 
-func (f nodegroupFixture) mutations(since mark) []awsCall {
-	return slices.DeleteFunc(since.about(f.awsName()), func(c awsCall) bool { return !c.Mutates() })
-}
-
-// preexist makes the node group in EKS as someone else would have.
-func (f nodegroupFixture) preexist(tags map[string]string) {
+// preexist makes the node group in EKS as someone else would have. The template may be nil.
+func (f nodegroupFixture) preexist(tags map[string]string, template *ekstypes.LaunchTemplateSpecification) {
 	GinkgoHelper()
 	role := must(iamAPI.GetRole(ctx, &iam.GetRoleInput{RoleName: new(sharedNodeRole)})).Role
-	must(eksAPI.CreateNodegroup(ctx, &eks.CreateNodegroupInput{
+	in := &eks.CreateNodegroupInput{
 		ClusterName: new(f.eksName()), NodegroupName: new(f.awsName()), NodeRole: role.Arn, Tags: tags,
-		Subnets: f.subnets("private-us-east-1a"), AmiType: ekstypes.AMITypesAl2X8664,
-	}))
+		Subnets: f.subnets("private-us-east-1a"), LaunchTemplate: template,
+	}
+	if template == nil {
+		in.AmiType = ekstypes.AMITypesAl2X8664
+	}
+	must(eksAPI.CreateNodegroup(ctx, in))
 	Eventually(f.inEKS).Should(HaveField("Status", ekstypes.NodegroupStatusActive))
 }

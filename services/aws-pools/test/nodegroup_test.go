@@ -1,6 +1,7 @@
 package test
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -14,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/services/aws-pools/internal/capa"
+	"quintet.dev/services/aws-pools/internal/link"
+	"quintet.dev/services/aws-pools/internal/nodegroup"
 	"quintet.dev/services/aws-pools/test/front"
 )
 
@@ -98,11 +101,18 @@ var _ = Describe("AWSManagedMachinePool", func() {
 			ContainSubstring("nodegroups_life"), ContainSubstring("life-custom"), ContainSubstring(roles[0]), ContainSubstring(roles[1]))))
 	})
 
-	It("adopts the original's node group as it is, and never touches a stranger's", func() {
+	It("adopts the original's node groups as they are, keeps others off them, and never touches a stranger's", func() {
+		// It is older than the rest, and of no cluster.
+		outsider := nodegroupIn(fixture{namespace: "default"}, "outsider").key()
+		Expect(k8s.Create(ctx, outsider)).To(Succeed())
+		DeferCleanup(func() error { return k8s.Delete(ctx, outsider) })
 		cluster := newEKSCluster("nodegroups", "adopt", "")
-		adopted, foreign := nodegroupIn(cluster, "adopted"), nodegroupIn(cluster, "foreign")
-		adopted.preexist(map[string]string{"kubernetes.io/cluster/nodegroups_adopt": "owned"})
-		foreign.preexist(nil)
+		adopted, templated, foreign := nodegroupIn(cluster, "adopted"), nodegroupIn(cluster, "templated"), nodegroupIn(cluster, "foreign")
+		owned := map[string]string{"kubernetes.io/cluster/nodegroups_adopt": "owned"}
+		adopted.preexist(owned, nil)
+		preexistingTemplate("adopt-templated", cluster.eksName(), image134, cluster.securityGroup("node"), cluster.securityGroup("node-eks-additional"))
+		templated.preexist(owned, &ekstypes.LaunchTemplateSpecification{Name: new("adopt-templated"), Version: new("1")})
+		foreign.preexist(nil, nil)
 		DeferCleanup(func() {
 			must(eksAPI.DeleteNodegroup(ctx, &eks.DeleteNodegroupInput{ClusterName: new(cluster.eksName()), NodegroupName: new(foreign.awsName())}))
 			Eventually(func() []string { _, _ = foreign.inEKS(); return leftovers(foreign.awsName()) }).Should(BeEmpty())
@@ -110,14 +120,31 @@ var _ = Describe("AWSManagedMachinePool", func() {
 
 		since := calls.mark()
 		adopted.create("{amiVersion: 1.34.0-20251201}", "")
+		templated.create(`{awsLaunchTemplate: {instanceType: m5.large, ami: {id: `+image134+`}}}`, "")
 		foreign.create("{}", "")
 		Eventually(foreign.ready).Should(beFalse("NameTaken", "kubernetes.io/cluster/nodegroups_adopt"))
 		Eventually(adopted.ready).Should(beTrue)
 		Expect(adopted.upToDate().Message).To(ContainSubstring("differ in AMI version"))
 		Expect(adopted.object().Spec).To(And(HaveField("RoleName", sharedNodeRole), HaveField("ProviderIDList", HaveLen(2))))
-		Expect(k8s.Delete(ctx, foreign.key())).To(Succeed())
-		Eventually(foreign.gone).Should(BeTrue())
-		Expect(append(adopted.mutations(since), foreign.mutations(since)...)).To(BeEmpty())
+		Eventually(templated.ready).Should(beTrue)
+		Expect(templated.upToDate().Reason).To(Equal("UpToDate"))
+		Expect(templated.object().Status).To(And(HaveField("LaunchTemplateVersion", "1"), HaveField("Replicas", BeEquivalentTo(2))))
+
+		By("deleting a younger pool that names the same node group, and the one that names a stranger's")
+		younger := nodegroupIn(cluster, "younger").create("{labels: {a: b}, eksNodegroupName: "+adopted.awsName()+"}", "")
+		Eventually(younger.ready).Should(beFalse("NameTaken", "nodegroups/adopted"))
+		for _, f := range []nodegroupFixture{younger, foreign} {
+			patch(f.key(), `{"metadata": {"finalizers": ["awsmanagedmachinepools.infrastructure.cluster.x-k8s.io"]}}`)
+			Expect(k8s.Delete(ctx, f.key())).To(Succeed())
+			Eventually(f.gone).Should(BeTrue())
+		}
+		Expect(since.mutations()).To(BeEmpty())
+
+		By("ignoring a record that was copied to a namespace with no way into the account")
+		at, _ := link.Recorded(adopted.object())
+		at.Identity = &capa.IdentityRef{Kind: capa.KindRoleIdentity, Name: "not-theirs"}
+		patch(outsider, `{"metadata": {"annotations": {%q: %q, %q: %q}}}`,
+			link.LocationAnnotation, must(json.Marshal(at)), nodegroup.NamesAnnotation, adopted.object().Annotations[nodegroup.NamesAnnotation])
 
 		By("following an autoscaler, also while the node group is degraded")
 		steer(adopted.awsName(), front.Steering{Issue: "the subnet is full"})
@@ -131,6 +158,10 @@ var _ = Describe("AWSManagedMachinePool", func() {
 			g.Expect(adopted.machinePool().Spec.Replicas).To(PointTo(BeEquivalentTo(3)))
 		}).WithPolling(500 * time.Millisecond).Should(Succeed())
 		Expect(adopted.object().Status.Ready).To(BeTrue())
-		Expect(adopted.rolls()).To(BeEmpty())
+		Expect(append(adopted.rolls(), templated.rolls()...)).To(BeEmpty())
+
+		By("deleting both once their MachinePools, Cluster and control plane are gone")
+		cluster.orphan(adopted.key(), templated.key())
+		Expect(leftovers("")).NotTo(ContainElement(Or(ContainSubstring(adopted.awsName()), ContainSubstring("templated"))))
 	})
 })

@@ -17,25 +17,32 @@ import (
 	"quintet.dev/shared/scope"
 )
 
-// preexisting makes a template and a group of two as the original provider would for a
-// pool with plainSpec in the example's namespace, but with the given image and cluster.
-func preexisting(name, cluster, image string) fixture {
+// preexistingTemplate makes a template as the original provider would for a pool of m5.large
+// instances, and returns its tags.
+func preexistingTemplate(name, cluster, image string, securityGroups ...string) (tags []ec2types.Tag) {
 	GinkgoHelper()
-	var (
-		tags      []ec2types.Tag
-		groupTags []astypes.Tag
-	)
 	for key, value := range map[string]string{"Name": name, "kubernetes.io/cluster/" + cluster: "owned", tagPrefix + "cluster/" + cluster: "owned", tagPrefix + "role": "node"} {
-		tags, groupTags = append(tags, ec2types.Tag{Key: &key, Value: &value}), append(groupTags, groupTag(name, key, value))
+		tags = append(tags, ec2types.Tag{Key: &key, Value: &value})
 	}
 	must(compute.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name, TagSpecifications: []ec2types.TagSpecification{{ResourceType: "launch-template", Tags: tags}},
 		LaunchTemplateData: &ec2types.RequestLaunchTemplateData{
 			ImageId: &image, InstanceType: "m5.large", UserData: new(base64.StdEncoding.EncodeToString([]byte("join with token-1"))),
-			SecurityGroupIds:  []string{example.securityGroup("lb"), example.securityGroup("node")},
+			SecurityGroupIds:  securityGroups,
 			TagSpecifications: []ec2types.LaunchTemplateTagSpecificationRequest{{ResourceType: "instance", Tags: tags}, {ResourceType: "volume", Tags: tags}},
 		},
 	}))
+	return tags
+}
+
+// preexisting makes a template and a group of two as the original provider would for a
+// pool with plainSpec in the example's namespace, but with the given image and cluster.
+func preexisting(name, cluster, image string) fixture {
+	GinkgoHelper()
+	var groupTags []astypes.Tag
+	for _, tag := range preexistingTemplate(name, cluster, image, example.securityGroup("lb"), example.securityGroup("node")) {
+		groupTags = append(groupTags, groupTag(name, *tag.Key, *tag.Value))
+	}
 	must(scaling.CreateAutoScalingGroup(ctx, &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &name, Tags: groupTags, MinSize: aws.Int32(0), MaxSize: aws.Int32(5), DesiredCapacity: aws.Int32(2),
 		LaunchTemplate:    &astypes.LaunchTemplateSpecification{LaunchTemplateName: &name, Version: new("$Latest")},
@@ -116,8 +123,12 @@ var _ = Describe("Deleting a pool", func() {
 		patch(f.clusterObject(), `{"spec": {"paused": false}}`)
 		Expect(k8s.Delete(ctx, f.machinePool())).To(Succeed())
 		Eventually(f.pool).Should(HaveField("DeletionTimestamp", Not(BeNil())))
-		example.awaitPolls()
-		Expect(since.polls(f.name)).To(BeEmpty())
+		// A poll that began before the pause may still be on its way.
+		Eventually(func() []awsCall {
+			later := calls.mark()
+			example.awaitPolls()
+			return later.polls(f.name)
+		}).Should(BeEmpty())
 		Expect(since.mutations()).To(BeEmpty())
 
 		patch(f.pool(), `{"metadata": {"annotations": {%q: null}}}`, clusterv1.PausedAnnotation)

@@ -124,7 +124,7 @@ var _ = Describe("A ROSA pool", func() {
 		Expect(unmarked.pool()).To(And(HaveField("Finalizers", BeEmpty()), HaveField("Status.Conditions", BeEmpty())))
 	})
 
-	It("is adopted as it is, upgrades when asked, and ends with its control plane", func() {
+	It("is adopted as it is, upgrades when asked, and as the last pool does not block its Cluster's deletion", func() {
 		cluster := rosaFixture{newROSACluster("rosa-adopt", "demo", "")}
 		Expect(cluster.ocm().Call(ctx, http.MethodPost, "node_pools",
 			`{"kind": "NodePool", "id": "workers", "replicas": 2, "version": {"id": "openshift-v4.18.3"}, "aws_node_pool": {"instance_type": "m5.xlarge"}}`)).To(Succeed())
@@ -161,13 +161,32 @@ var _ = Describe("A ROSA pool", func() {
 		By("waiting while OCM will not delete the last pool")
 		Expect(f.ocm().Call(ctx, http.MethodDelete, "node_pools/"+ocm.DefaultPool, "")).To(Succeed())
 		Expect(k8s.Delete(ctx, f.object())).To(Succeed())
-		Eventually(f.ready).Should(beFalse("OCMRefused", "delete ROSAControlPlane"))
-		controlPlane := metav1.ObjectMeta{Namespace: f.namespace, Name: f.clusterObject().Spec.ControlPlaneRef.Name}
-		Expect(k8s.Delete(ctx, &capa.ROSAControlPlane{ObjectMeta: controlPlane})).To(Succeed())
+		Eventually(f.ready).Should(beFalse("OCMRefused", "delete the Cluster"))
+		controlPlane := &capa.ROSAControlPlane{ObjectMeta: f.controlPlaneMeta()}
+		Expect(k8s.Delete(ctx, f.clusterObject())).To(Succeed())
 		Eventually(f.gone).Should(BeTrue())
+		Eventually(isGone).WithArguments(controlPlane).Should(BeTrue())
 
 		// The stand-in does not learn that the cluster is gone, and would leave the instances running.
 		Expect(f.ocm().Call(ctx, http.MethodPatch, "node_pools/workers", `{"replicas": 0}`)).To(Succeed())
 		Eventually(f.nodePool).Should(HaveField("Nodes", BeEmpty()))
+	})
+
+	It("prefers the provider's shared Secret to the service's token, and goes once its cluster is gone", func() {
+		secret := &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "rosa-creds-secret"},
+			StringData: map[string]string{"ocmApiUrl": sandbox.OCMURL, "ocmToken": "expired"},
+		}
+		Expect(k8s.Create(ctx, secret)).To(Succeed())
+		DeferCleanup(func() error { return k8s.Delete(ctx, secret) })
+		f := rosaFixture{newROSACluster("rosa-shared", "demo", "")}.add("workers", `nodePoolName: workers`).handOver()
+		Eventually(f.ready).Should(beFalse("OCMLoginRefused", "renew the credentials"))
+		patch(secret, `{"stringData": {"ocmToken": %q}}`, ocm.OfflineToken)
+		f.awaitReported(2)
+
+		f.orphan(f.object())
+		// In OCM, the node pool would have gone with the control plane.
+		Expect(f.ocm().Call(ctx, http.MethodDelete, "node_pools/workers", "")).To(Succeed())
+		Eventually(f.record).Should(HaveField("Pools", BeEmpty()))
 	})
 })

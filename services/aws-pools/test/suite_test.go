@@ -54,7 +54,8 @@ var (
 func TestScenarios(t *testing.T) {
 	RegisterFailHandler(Fail)
 	ctrllog.SetLogger(GinkgoLogr)
-	SetDefaultEventuallyTimeout(time.Minute)
+	// This outlasts the service's longest backoff, and Cluster API's 30 seconds between tries.
+	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
 	RunSpecs(t, serviceName)
 }
