@@ -15,6 +15,11 @@ import (
 //go:embed all:chart
 var chartSource embed.FS
 
+// extras holds, in a folder per service, what is added to the end of its chart's templates.
+//
+//go:embed extras
+var extras embed.FS
+
 func (s *service) chart() string { return "deploy/charts/" + s.name }
 
 func writeChart(s *service) error {
@@ -31,6 +36,9 @@ func writeChart(s *service) error {
 		switch {
 		case strings.Contains(name, "/templates/"):
 			content = append([]byte("{{- /* "+strings.Trim(header, "# \n")+" */ -}}\n"), content...)
+			if extra, err := extras.ReadFile(path.Join("extras", s.name, entry.Name())); err == nil {
+				content = append(content, extra...)
+			}
 		case path.Ext(name) == ".yaml":
 			content = append([]byte(header), content...)
 		}

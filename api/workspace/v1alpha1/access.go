@@ -16,14 +16,15 @@ type MemberStatus struct {
 	// Git is the role granted in the Git group.
 	// +optional
 	Git Role `json:"git,omitempty"`
+	// GitAccount is the Git server's number for the account, which a rename does not change.
+	// +optional
+	GitAccount int64 `json:"gitAccount,omitempty"`
 	// Registry is the role granted in the registry project.
 	// +optional
 	Registry Role `json:"registry,omitempty"`
-	// PullSecret lists the namespaces in which the member may read the pull secret,
-	// or could since its password was last replaced.
+	// PullSecret is set while the member may know the pull secret's password.
 	// +optional
-	// +listType=atomic
-	PullSecret []string `json:"pullSecret,omitempty"`
+	PullSecret bool `json:"pullSecret,omitempty"`
 
 	// LeftAt is when the member was found missing from spec.members. Git and the
 	// registry follow five seconds later, since a change of role can look like a removal.
@@ -35,7 +36,8 @@ type MemberStatus struct {
 type UnmanagedGrant struct {
 	// User is who has it.
 	User string `json:"user"`
-	// Where is Git, Registry, or a RoleBinding as NAMESPACE/NAME.
+	// Where is Git, Registry, or the NAMESPACE/NAME of a RoleBinding from iceberg that
+	// gives more than the member's role.
 	Where string `json:"where"`
 }
 
@@ -51,3 +53,6 @@ type AccountStatus struct {
 // AccountsReadyCondition, on the class that enables KubeSphere, says whether each User
 // has a Git account. It does not hold back Ready.
 const AccountsReadyCondition = "AccountsReady"
+
+// MemberOfLabel on a RoleBinding names the Workspace whose member it binds.
+const MemberOfLabel = "quintet.dev/member-of"

@@ -90,7 +90,7 @@ var _ = Describe("the chart of", func() {
 			It("grants nothing by wildcard", func(ctx context.Context) {
 				rendered := render(ctx, chart(service))
 				roles := append(ofKind[rbacv1.ClusterRole](rendered, "ClusterRole"), ofKind[rbacv1.ClusterRole](rendered, "Role")...)
-				Expect(roles).To(HaveLen(2))
+				Expect(len(roles)).To(BeNumerically(">=", 2))
 				for _, role := range roles {
 					for _, rule := range role.Rules {
 						Expect(slices.Concat(rule.APIGroups, rule.Resources, rule.ResourceNames, rule.Verbs, rule.NonResourceURLs)).

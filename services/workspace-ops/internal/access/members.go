@@ -39,3 +39,21 @@ func Members(workspace *v1alpha1.Workspace) []v1alpha1.Member {
 func HasGit(workspace *v1alpha1.Workspace, user string) bool {
 	return slices.ContainsFunc(workspace.Status.Members, func(m v1alpha1.MemberStatus) bool { return m.User == user && m.Git != "" })
 }
+
+// Losses names those of one result of [Members] who are missing from a later one, and
+// those who have a lower role in it.
+func Losses(before, after []v1alpha1.Member) (removed, lowered []string) {
+	roles := map[subject]v1alpha1.Role{}
+	for _, member := range after {
+		roles[subject{member.User, member.Group}] = member.Role
+	}
+	for _, member := range before {
+		name := cmp.Or(member.User, "group "+member.Group)
+		if role, stays := roles[subject{member.User, member.Group}]; !stays {
+			removed = append(removed, name)
+		} else if rank(role) < rank(member.Role) {
+			lowered = append(lowered, name)
+		}
+	}
+	return removed, lowered
+}

@@ -9,7 +9,6 @@ import (
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/mirror"
 	"quintet.dev/services/workspace-ops/internal/plan"
-	"quintet.dev/services/workspace-ops/internal/unbuilt"
 	"quintet.dev/shared/condition"
 )
 
@@ -23,10 +22,13 @@ func Workspace(old, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClas
 	if errs := plan.ValidateWorkspace(workspace, environments); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
-	warnings := unbuilt.Warnings(workspace)
+	var warnings []string
+	warnings = append(warnings, mirrorWarnings(workspace.Spec.Environments)...)
+	warnings = append(warnings, memberWarnings(old, workspace, class)...)
 	if class != nil && class.Spec.Git != nil {
 		warnings = append(warnings, groupWarnings(old, workspace, class.Spec.Git)...)
 	}
+	warnings = append(warnings, projectWarnings(old, workspace, class)...)
 	if old != nil {
 		if doomed := dropped(workspace, old.Status.Environments, environments); len(doomed) > 0 {
 			warnings = append(warnings, "spec.environments: "+deletes(doomed))
@@ -37,7 +39,8 @@ func Workspace(old, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClas
 
 func groupWarnings(old, workspace *v1alpha1.Workspace, server *v1alpha1.GitServer) []string {
 	var warnings []string
-	switch _, shortened, err := plan.WantedGroup(workspace, server); {
+	group, shortened, err := plan.WantedGroup(workspace, server)
+	switch {
 	case err != nil:
 		return []string{err.Error()}
 	case shortened:
@@ -45,7 +48,7 @@ func groupWarnings(old, workspace *v1alpha1.Workspace, server *v1alpha1.GitServe
 	}
 	if slices.Contains(workspace.Spec.Adopt, v1alpha1.AdoptGit) && (old == nil || !slices.Contains(old.Spec.Adopt, v1alpha1.AdoptGit)) {
 		warnings = append(warnings, fmt.Sprintf(
-			"spec.adopt: if Git group %s exists, it is made private and its description is replaced", workspace.Name))
+			"spec.adopt: if Git group %s exists, it is made private and its description is replaced", group.Path))
 	}
 	return warnings
 }
@@ -64,7 +67,7 @@ func WorkspaceDeletion(workspace *v1alpha1.Workspace) []string {
 	if plan.DeletesGroup(workspace) {
 		warnings = append(warnings, fmt.Sprintf("deletes %s and all its repositories", status.Git.URL))
 	}
-	return warnings
+	return append(warnings, projectDeletion(workspace)...)
 }
 
 // Class judges a new or changed WorkspaceClass, given the workspaces of any class.
@@ -72,17 +75,23 @@ func Class(class *v1alpha1.WorkspaceClass, workspaces []v1alpha1.Workspace) ([]s
 	if errs := plan.ValidateEnvironments(class.Spec.Environments); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
+	moved, err := gitServer(class, workspaces)
+	if err != nil {
+		return nil, err
+	}
 	var doomed []string
 	for _, workspace := range workspaces {
 		if workspace.Spec.ClassName == class.Name && len(workspace.Spec.Environments) == 0 {
 			doomed = append(doomed, dropped(&workspace, workspace.Status.Environments, class.Spec.Environments)...)
 		}
 	}
-	warnings := unbuilt.Warnings(class)
+	warnings := moved
+	warnings = append(warnings, registryWarnings(class, workspaces)...)
+	warnings = append(warnings, mirrorWarnings(class.Spec.Environments)...)
 	if len(doomed) > 0 {
 		warnings = append(warnings, "spec.environments: "+deletes(doomed))
 	}
-	return warnings, nil
+	return append(warnings, kubeSphereClassWarnings(class)...), nil
 }
 
 // Environment judges a new or changed Environment. Old is nil for a new one.
@@ -90,7 +99,13 @@ func Environment(old, environment *v1alpha1.Environment) ([]string, error) {
 	if errs := mirror.ValidateOverrides(environment.Spec.Overrides); len(errs) > 0 {
 		return nil, errs.ToAggregate()
 	}
-	warnings := unbuilt.Warnings(environment)
+	var warnings []string
+	for i, override := range environment.Spec.Overrides {
+		if mirror.ExposesValues(override) {
+			warnings = append(warnings, fmt.Sprintf(
+				"spec.overrides[%d].patch: whoever may view this namespace can read these values; mirror only the Secret's keys, and fill in the copy", i))
+		}
+	}
 	if old != nil {
 		if names := mirror.Restarts(old.Spec.Overrides, environment.Spec.Overrides); len(names) > 0 {
 			warnings = append(warnings, "spec.overrides: changes the pod template, and so replaces the pods, of Deployment "+condition.Names(names))

@@ -3,41 +3,46 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/part"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/manager"
-	"quintet.dev/shared/scope"
 )
 
-// syncNamespaces makes the namespaces of environments so, and releases the workspace's others.
-// Class is the one that was read to find them, if any.
-func (r *workspaces) syncNamespaces(
-	ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass, environments v1alpha1.EnvironmentTemplates,
-) error {
+// syncNamespaces makes the namespaces of the pass's environments so, notes them in the
+// pass, and releases the workspace's others.
+func (r *workspaces) syncNamespaces(ctx context.Context, pass *part.Pass) error {
+	workspace, environments := pass.Workspace, pass.Environments
 	seen, err := r.observeNamespaces(ctx, workspace, environments)
 	if err != nil {
 		return err
 	}
 	next := plan.Namespaces(workspace, environments, seen)
 	if len(next.Delete) > 0 {
-		if err := confirm(ctx, r.manager.GetAPIReader(), workspace, class); err != nil {
+		if err := pass.Confirm(ctx); err != nil {
 			return err
 		}
 	}
-	workspace.Status.Environments = next.Record
-	if err := s.Save(ctx); err != nil {
+	record, err := r.withdraw(ctx, pass, seen, next)
+	errs := []error{err}
+	workspace.Status.Environments = record
+	if err := pass.Scope.Save(ctx); err != nil {
 		return err
 	}
 
-	var errs []error
 	for _, place := range next.Apply {
-		errs = append(errs, r.applyPlace(ctx, workspace, place, seen.Namespaces[place.Namespace.Name]))
+		err := r.applyPlace(ctx, workspace, place, seen.Namespaces[place.Namespace.Name])
+		if err == nil {
+			pass.Namespaces = append(pass.Namespaces, place.Namespace.Name)
+		}
+		errs = append(errs, err)
 	}
 	doomed := apply.Set{Owns: func(live client.Object) bool { return plan.Owns(workspace, live.(*corev1.Namespace)) }}
 	for _, namespace := range next.Delete {
@@ -45,6 +50,31 @@ func (r *workspaces) syncNamespaces(
 	}
 	_, err = r.manager.Applier.Apply(ctx, doomed)
 	return errors.Join(append(errs, err, next.Problem)...)
+}
+
+// withdraw takes the members and the pull secret out of each namespace that the plan lets
+// go. It returns the plan's record, and in it those that need another try.
+func (r *workspaces) withdraw(ctx context.Context, pass *part.Pass, seen plan.Cluster, next plan.NamespacePlan) ([]v1alpha1.EnvironmentReference, error) {
+	record := next.Record
+	var errs []error
+	for _, recorded := range pass.Workspace.Status.Environments {
+		live, kept := seen.Namespaces[recorded.Namespace], slices.Contains(next.Record, recorded)
+		if live == nil || kept && plan.IndexOf(pass.Environments, recorded.Name) >= 0 {
+			continue
+		}
+		err := pass.Confirm(ctx)
+		if err == nil {
+			err = r.granter.Withdraw(ctx, pass, live)
+		}
+		if err == nil && plan.Owns(pass.Workspace, live) {
+			err = r.registry.Withdraw(ctx, pass, live.Name)
+		}
+		if err != nil && !kept {
+			record = append(record, recorded)
+		}
+		errs = append(errs, err)
+	}
+	return record, errors.Join(errs...)
 }
 
 func (r *workspaces) observeNamespaces(ctx context.Context, workspace *v1alpha1.Workspace, environments v1alpha1.EnvironmentTemplates) (plan.Cluster, error) {

@@ -2,60 +2,75 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/access"
 	"quintet.dev/services/workspace-ops/internal/git/servers"
+	"quintet.dev/services/workspace-ops/internal/grant"
+	"quintet.dev/services/workspace-ops/internal/kubesphere/cluster"
+	"quintet.dev/services/workspace-ops/internal/part"
 	"quintet.dev/services/workspace-ops/internal/plan"
-	"quintet.dev/services/workspace-ops/internal/unbuilt"
-	"quintet.dev/shared/condition"
+	"quintet.dev/services/workspace-ops/internal/registry"
 	"quintet.dev/shared/manager"
 	"quintet.dev/shared/scope"
 )
 
-// workspaces gives each Workspace its namespaces and its Git group.
+// workspaces gives each Workspace its namespaces, its Git group, its registry project
+// and its members.
 type workspaces struct {
-	manager *manager.Manager
-	client  client.Client
-	servers *servers.Pool
+	manager  *manager.Manager
+	client   client.Client
+	servers  *servers.Pool
+	registry *registry.Registry
+	granter  *grant.Granter
 }
 
 // SetupWorkspaces adds the controllers of Workspaces and their classes, which
 // read the Git servers again at every poll.
-func SetupWorkspaces(m *manager.Manager, poll time.Duration) error {
-	pool := servers.New(m.GetClient(), m.Options.ServiceNamespace)
-	if err := (&classes{manager: m, servers: pool, poll: poll}).setup(); err != nil {
+func SetupWorkspaces(m *manager.Manager, pool *servers.Pool, poll time.Duration) error {
+	projects := registry.New(m, poll)
+	if err := (&classes{manager: m, servers: pool, registry: projects, poll: poll}).setup(); err != nil {
 		return err
 	}
-	r := &workspaces{manager: m, client: m.GetClient(), servers: pool}
+	r := &workspaces{manager: m, client: m.GetClient(), servers: pool, registry: projects}
+	sphere, err := cluster.Of(m)
+	if err != nil {
+		return err
+	}
+	r.granter = &grant.Granter{Manager: m, Servers: pool, KubeSphere: sphere, Registry: r.registry.Members}
 	on := handler.EnqueueRequestsFromMapFunc
-	return m.NewController("workspace").
+	inNamespace := on(func(_ context.Context, object client.Object) []reconcile.Request {
+		return []reconcile.Request{requestFor(plan.Claimant(object.GetNamespace()))}
+	})
+	ofMembers := predicate.NewPredicateFuncs(func(binding client.Object) bool { return access.Concerns(binding.GetName()) })
+	b := m.NewController("workspace").
 		For(&v1alpha1.Workspace{}).
 		Watches(&v1alpha1.WorkspaceClass{}, on(func(ctx context.Context, class client.Object) []reconcile.Request {
 			return r.ofClasses(ctx, class.GetName())
-		})).
+		}), builder.WithPredicates(edited)).
 		Watches(&corev1.Secret{}, on(func(ctx context.Context, secret client.Object) []reconcile.Request {
 			return r.ofClasses(ctx, pool.ClassesUsing(ctx, secret)...)
 		})).
 		Watches(&corev1.Namespace{}, on(func(_ context.Context, namespace client.Object) []reconcile.Request {
 			return []reconcile.Request{requestFor(plan.Claimant(namespace.GetName()))}
 		})).
-		Watches(&v1alpha1.Environment{}, on(func(_ context.Context, environment client.Object) []reconcile.Request {
-			return []reconcile.Request{requestFor(plan.Claimant(environment.GetNamespace()))}
-		}), builder.WithPredicates(edited)).
-		WatchesRawSource(r.pollEvery(poll)).
-		Complete(manager.Reconciler(m, r))
+		Watches(&v1alpha1.Environment{}, inNamespace, builder.WithPredicates(edited)).
+		Watches(&rbacv1.RoleBinding{}, inNamespace, builder.WithPredicates(ofMembers)).
+		WatchesRawSource(sphere.BindingEvents()).
+		WatchesRawSource(r.pollEvery(poll))
+	r.registry.Watch(b)
+	return b.Complete(manager.Reconciler(m, r))
 }
 
 func (r *workspaces) ofClasses(ctx context.Context, names ...string) (requests []reconcile.Request) {
@@ -68,81 +83,23 @@ func (r *workspaces) ofClasses(ctx context.Context, names ...string) (requests [
 }
 
 func (r *workspaces) Reconcile(ctx context.Context, workspace *v1alpha1.Workspace) (reconcile.Result, error) {
+	var work func(context.Context, *part.Pass) error
+	switch held := controllerutil.ContainsFinalizer(workspace, v1alpha1.WorkspaceFinalizer); {
+	case workspace.DeletionTimestamp == nil && r.manager.Runs("workspace"):
+		work = r.provide
+	case !held:
+		return reconcile.Result{}, nil
+	case r.manager.Runs("workspace"):
+		work = r.finalize
+	default:
+		work = r.provideAccess
+	}
 	s := scope.New(r.client, workspace)
-	switch {
-	case workspace.DeletionTimestamp == nil:
-		return s.Report(ctx, r.provide(ctx, s, workspace))
-	case controllerutil.ContainsFinalizer(workspace, v1alpha1.WorkspaceFinalizer):
-		return s.Report(ctx, r.finalize(ctx, s, workspace))
+	pass, err := r.newPass(ctx, s, workspace)
+	if err == nil {
+		err = work(ctx, pass)
 	}
-	return reconcile.Result{}, nil
-}
-
-func (r *workspaces) provide(ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace) error {
-	err := s.Patch(ctx, func() {
-		metav1.SetMetaDataAnnotation(&workspace.ObjectMeta, v1alpha1.IDAnnotation, plan.ID(workspace))
-		controllerutil.AddFinalizer(workspace, v1alpha1.WorkspaceFinalizer)
-	})
-	if err != nil {
-		return err
-	}
-	class, err := find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
-	if err != nil {
-		return err
-	}
-	s.SetConditions(unbuilt.Conditions(workspace, class)...)
-
-	environments, namespacesErr := plan.Environments(workspace, class)
-	if namespacesErr == nil {
-		namespacesErr = r.syncNamespaces(ctx, s, workspace, class, environments)
-	}
-	reportPart(s, v1alpha1.NamespacesReadyCondition, "Provisioned", namespacesErr)
-	// A Git server that hangs must not delay even the news of the namespaces.
-	if err := s.Save(ctx); err != nil {
-		return errors.Join(namespacesErr, err)
-	}
-
-	reason, groupErr := "NotConfigured", error(nil)
-	if class == nil {
-		groupErr = plan.ClassNotFound(workspace)
-	} else if class.Spec.Git != nil {
-		reason, groupErr = "Provisioned", r.syncGroup(ctx, s, workspace, class)
-	}
-	reportPart(s, v1alpha1.GitReadyCondition, reason, groupErr)
-
-	if err := errors.Join(namespacesErr, groupErr); err != nil {
-		return err
-	}
-	s.SetConditions(condition.True(condition.Ready, "Provisioned", ""))
-	return nil
-}
-
-func (r *workspaces) finalize(ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace) error {
-	uninstalling, err := r.uninstalling(ctx)
-	if err != nil {
-		return err
-	}
-	if !uninstalling {
-		namespacesErr := r.syncNamespaces(ctx, s, workspace, nil, nil)
-		reportPart(s, v1alpha1.NamespacesReadyCondition, "Released", namespacesErr)
-		groupErr := r.deleteGroup(ctx, workspace)
-		reportPart(s, v1alpha1.GitReadyCondition, "Released", groupErr)
-		// Git comes first: namespaces go by themselves, but a server may need a person.
-		if err := errors.Join(groupErr, namespacesErr); err != nil {
-			return err
-		}
-	}
-	return s.RemoveFinalizer(ctx, v1alpha1.WorkspaceFinalizer)
-}
-
-// uninstalling reports whether the Workspace CRD is being deleted. That deletes
-// every Workspace, but it is nobody's order to delete every team's data.
-func (r *workspaces) uninstalling(ctx context.Context) (bool, error) {
-	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
-	if err := r.manager.GetAPIReader().Get(ctx, client.ObjectKey{Name: "workspaces." + v1alpha1.GroupVersion.Group}, crd); err != nil {
-		return false, fmt.Errorf("reading the Workspace CRD: %w", err)
-	}
-	return crd.DeletionTimestamp != nil, nil
+	return s.Report(ctx, err)
 }
 
 // living asks the API server, since a Workspace that the cache has yet to see
@@ -160,16 +117,4 @@ func (r *workspaces) living(ctx context.Context, adopter *v1alpha1.Workspace) (p
 		ids.Insert(plan.ID(&workspace))
 	}
 	return ids, nil
-}
-
-// reportPart sets the condition of one part of a workspace from how it went.
-func reportPart(s *scope.Scope, conditionType, reason string, err error) {
-	switch problem := condition.AsProblem(err); {
-	case err == nil:
-		s.SetConditions(condition.True(conditionType, reason, ""))
-	case problem != nil:
-		s.SetConditions(problem.Condition(conditionType))
-	case !apierrors.IsConflict(err):
-		s.SetConditions(condition.False(conditionType, scope.ReasonCallFailed, "%s", err))
-	}
 }

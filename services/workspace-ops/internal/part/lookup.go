@@ -29,14 +29,15 @@ func Find[T any, P interface {
 // may be nil, as they are here. It comes before every deletion: each kind's cache lags
 // on its own, so together they can show an order that nobody gave.
 func Confirm(ctx context.Context, live client.Reader, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass) error {
-	err := unchanged(ctx, live, "workspaces", workspace)
+	err := Unchanged(ctx, live, "workspaces", workspace)
 	if err == nil && class != nil {
-		err = unchanged(ctx, live, "workspaceclasses", class)
+		err = Unchanged(ctx, live, "workspaceclasses", class)
 	}
 	return err
 }
 
-func unchanged[T any, P interface {
+// Unchanged returns a conflict unless the API server has a cluster-scoped object as it was seen.
+func Unchanged[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, live client.Reader, resource string, seen P) error {
