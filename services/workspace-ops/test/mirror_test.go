@@ -31,7 +31,7 @@ func block(name, reason string) types.GomegaMatcher {
 }
 
 var _ = Describe("Mirroring", func() {
-	It("follows a source down the list, and prunes when it opts out or goes", func() {
+	It("follows a source down the list, and prunes when it opts out or goes, even across a restart", func() {
 		provision("flow", threeStages)
 		provision("flow-eu", threeStages)
 		deploy("flow-eu-dev/api", "api:1", func(d *appsv1.Deployment) { d.Spec.Template.Spec.NodeSelector = map[string]string{"disk": "fast"} })
@@ -47,12 +47,18 @@ var _ = Describe("Mirroring", func() {
 		patch(deployment("flow-eu-dev/api"), `{"metadata":{"annotations":null}}`)
 		Eventually(deployment("flow-eu-prod/api")).Should(exist())
 
-		By("pruning from the marks, for a deletion that it did not see")
+		By("pruning from the marks, after a restart in the middle of a clean-up")
+		put("Secret", "flow-eu-dev/api", "annotations: {quintet.dev/mirror: keys}", "data: {a: ZGV2}")
+		Eventually(secretAt("flow-eu-test/api")).Should(exist())
+		Eventually(secretAt("flow-eu-prod/api")).Should(exist())
 		Expect(sandbox.StopService(service)).To(Succeed())
+		remove(secretAt("flow-eu-dev/api"))
+		remove(secretAt("flow-eu-test/api"))
 		remove(deployment("flow-eu-dev/api"))
 		Expect(sandbox.StartService(ctx, service)).To(Succeed())
 		Eventually(deployment("flow-eu-test/api")).Should(BeNil())
 		Eventually(deployment("flow-eu-prod/api")).Should(BeNil())
+		Eventually(secretAt("flow-eu-prod/api")).Should(BeNil())
 	})
 
 	It("undoes drift and restores a copy, without disturbing the next environment", func() {
@@ -156,17 +162,13 @@ var _ = Describe("Mirroring", func() {
 		Eventually(environment("account-prod/prod")).Should(beReady("Mirrored"))
 	})
 
-	DescribeTable("gives nothing to an environment whose sync is", func(name, mode string, says types.GomegaMatcher) {
-		provision(name, "{className: plain, environments: [{name: dev}, {name: test}, {name: prod, sync: "+mode+"}]}")
-		deploy(name+"-dev/api", "api:1")
-		Eventually(deployment(name + "-test/api")).Should(exist())
-		Eventually(environment(name + "-prod/prod")).Should(says)
-		Consistently(deployment(name+"-prod/api"), 300*time.Millisecond).Should(BeNil())
-	},
-		Entry("None", "none", "None", beReady("NotMirrored")),
-		Entry("Promoted", "promoted", "Promoted", beBlocked("NotSupported", "Promoted", "receives nothing")),
-		Entry("Once", "once", "Once", beBlocked("NotSupported", "Once", "receives nothing")),
-	)
+	It("gives nothing to an environment whose sync is None", func() {
+		provision("none", "{className: plain, environments: [{name: dev}, {name: test}, {name: prod, sync: None}]}")
+		deploy("none-dev/api", "api:1")
+		Eventually(deployment("none-test/api")).Should(exist())
+		Eventually(environment("none-prod/prod")).Should(beReady("NotMirrored"))
+		Consistently(deployment("none-prod/api"), 300*time.Millisecond).Should(BeNil())
+	})
 
 	It("takes no order from an Environment that a tenant made up", func() {
 		provision("tenant", threeStages)

@@ -25,6 +25,26 @@ func (Deployments) New() client.Object { return &appsv1.Deployment{} }
 // NewList implements [Rules].
 func (Deployments) NewList() client.ObjectList { return &appsv1.DeploymentList{} }
 
+// Takes takes every Deployment, except under Once. There it takes one per app, of its
+// first version, and only to where no Deployment of that app is yet.
+func (Deployments) Takes(source client.Object, hop Hop) (bool, *Objection) {
+	if hop.To.Sync != v1alpha1.SyncOnce {
+		return true, nil
+	}
+	app := source.GetLabels()[appNameLabel]
+	sibling := func(other client.Object) bool {
+		return app != "" && other.GetLabels()[appNameLabel] == app && other.GetName() != source.GetName()
+	}
+	ahead := func(other client.Object) bool {
+		return sibling(other) && firstVersion(other) && chosen(other) && !optedOut(other) && other.GetName() < source.GetName()
+	}
+	return firstVersion(source) &&
+		!slices.ContainsFunc(hop.To.Objects[v1alpha1.KindDeployment], sibling) &&
+		!slices.ContainsFunc(hop.From.Objects[v1alpha1.KindDeployment], ahead), nil
+}
+
+func firstVersion(deployment client.Object) bool { return deployment.GetLabels()["version"] == "v1" }
+
 // Clean clears the state of the source's rollout, and a replica count that only
 // reflects the source's load.
 func (Deployments) Clean(planned client.Object, from, _ *Stage) {
