@@ -31,7 +31,7 @@ type Environment struct {
 // EnvironmentSpec says how this environment differs from the one before.
 type EnvironmentSpec struct {
 	// Revisions pins each app of a Promoted environment. Changing a pin promotes
-	// or rolls back.
+	// or rolls back; status.apps lists the choices. An app with no pin is left as it is.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=1024
 	Revisions map[string]string `json:"revisions,omitempty"`
@@ -101,6 +101,12 @@ type EnvironmentStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Apps []AppStatus `json:"apps,omitempty"`
+
+	// CopiedOnce lists, as KIND/NAME, what has been seen in an environment whose sync
+	// is Once. None of it is copied here again while any environment holds it.
+	// +optional
+	// +listType=set
+	CopiedOnce []string `json:"copiedOnce,omitempty"`
 
 	// Blocked lists the first 100 copies that are not as they should be.
 	// +optional

@@ -2,18 +2,15 @@ package service
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/admit"
-	"quintet.dev/services/workspace-ops/internal/mirror"
+	"quintet.dev/services/workspace-ops/internal/kubesphere"
 	"quintet.dev/services/workspace-ops/internal/plan"
-	"quintet.dev/services/workspace-ops/internal/unbuilt"
 	"quintet.dev/shared/render"
 )
 
@@ -24,7 +21,9 @@ const unknownID = "WORKSPACE-UID"
 // their namespaces, Environments and Git groups, and the copies of the workloads
 // among objects. It is a [render.Func].
 func Render(objects []client.Object) (render.Result, error) {
-	r := &renderer{objects: objects}
+	derived, notes := kubesphere.Derive(objects)
+	objects = slices.Concat(objects, derived)
+	r := &renderer{objects: objects, result: render.Result{Objects: derived, Warnings: notes}}
 	for _, object := range objects {
 		var kind string
 		var warnings []string
@@ -35,20 +34,17 @@ func Render(objects []client.Object) (render.Result, error) {
 			warnings, err = admit.Class(object, nil)
 		case *v1alpha1.Workspace:
 			kind = "Workspace"
-			warnings, err = r.workspace(object.DeepCopy())
+			warnings, err = r.workspace(identified(object))
 		case *v1alpha1.Environment:
 			kind = "Environment"
 			warnings, err = admit.Environment(nil, object)
-		case *v1alpha1.Repository:
-			kind, warnings = "Repository", unbuilt.Warnings(object)
 		}
 		if err != nil {
 			return render.Result{}, fmt.Errorf("%s %s: %w", kind, object.GetName(), err)
 		}
-		for _, warning := range warnings {
-			r.result.Warnings = append(r.result.Warnings, fmt.Sprintf("%s %s: %s", kind, object.GetName(), warning))
-		}
+		r.warn(kind, object, warnings...)
 	}
+	r.repositories()
 	return r.result, nil
 }
 
@@ -57,10 +53,22 @@ type renderer struct {
 	result  render.Result
 }
 
-func (r *renderer) workspace(workspace *v1alpha1.Workspace) ([]string, error) {
+func (r *renderer) warn(kind string, object client.Object, warnings ...string) {
+	for _, warning := range warnings {
+		r.result.Warnings = append(r.result.Warnings, fmt.Sprintf("%s %s: %s", kind, object.GetName(), warning))
+	}
+}
+
+// identified returns a copy of a Workspace that has an ID.
+func identified(workspace *v1alpha1.Workspace) *v1alpha1.Workspace {
+	workspace = workspace.DeepCopy()
 	if plan.ID(workspace) == "" {
 		workspace.UID = unknownID
 	}
+	return workspace
+}
+
+func (r *renderer) workspace(workspace *v1alpha1.Workspace) ([]string, error) {
 	class := lookUp[*v1alpha1.WorkspaceClass](r.objects, client.ObjectKey{Name: workspace.Spec.ClassName})
 	warnings, err := admit.Workspace(nil, workspace, class)
 	if err != nil {
@@ -84,42 +92,15 @@ func (r *renderer) workspace(workspace *v1alpha1.Workspace) ([]string, error) {
 		return nil, err
 	}
 
-	chain := mirror.Chain{WorkspaceID: plan.ID(workspace)}
-	for i, place := range plan.Namespaces(workspace, templates, plan.Cluster{}).Apply {
+	for _, place := range plan.Namespaces(workspace, templates, plan.Cluster{}).Apply {
 		r.result.Objects = append(r.result.Objects, place.Namespace)
-		environment := lookUp[*v1alpha1.Environment](r.objects, client.ObjectKeyFromObject(place.Environment))
-		if environment == nil {
-			environment = place.Environment
-			r.result.Objects = append(r.result.Objects, environment)
-		}
-		chain.Stages = append(chain.Stages, r.stage(templates[i], place.Namespace.Name))
-		next := mirror.Plan(chain, environment.Spec.Overrides, mirror.All())
-		for _, c := range next.Copies {
-			r.result.Objects = append(r.result.Objects, c.Planned)
-		}
-		for _, blocked := range next.Blocked {
-			warnings = append(warnings, fmt.Sprintf("%s %s/%s: %s", blocked.Kind, environment.Namespace, blocked.Name, blocked.Message))
+		if lookUp[*v1alpha1.Environment](r.objects, client.ObjectKeyFromObject(place.Environment)) == nil {
+			r.result.Objects = append(r.result.Objects, place.Environment)
 		}
 	}
-	return warnings, nil
-}
-
-func (r *renderer) stage(template v1alpha1.EnvironmentTemplate, namespace string) *mirror.Stage {
-	stage := &mirror.Stage{EnvironmentTemplate: template, Namespace: namespace, Objects: map[v1alpha1.MirroredKind][]client.Object{}}
-	for _, object := range r.objects {
-		if object.GetNamespace() != namespace {
-			continue
-		}
-		if autoscaler, ok := object.(*autoscalingv2.HorizontalPodAutoscaler); ok {
-			stage.Autoscalers = append(stage.Autoscalers, *autoscaler)
-		}
-		for _, rules := range mirror.All() {
-			if reflect.TypeOf(object) == reflect.TypeOf(rules.New()) {
-				stage.Objects[rules.Kind()] = append(stage.Objects[rules.Kind()], object)
-			}
-		}
-	}
-	return stage
+	r.project(workspace, class, templates)
+	r.members(workspace, class, templates)
+	return append(warnings, r.copies(workspace, templates)...), nil
 }
 
 // lookUp returns the object of that type and key, or nil.

@@ -1,5 +1,5 @@
 // Package controller observes the cluster and the Git servers, and carries out
-// what the packages plan and mirror decide.
+// what package plan decides.
 package controller
 
 // +kubebuilder:rbac:groups=workspace.quintet.dev,resources=workspaceclasses,verbs=get;list;watch
@@ -9,6 +9,4 @@ package controller
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=list;watch
 // +kubebuilder:rbac:groups="",namespace=quintet-system,resources=secrets,verbs=get;list;watch
-// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=autoscaling,resources=horizontalpodautoscalers,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=workspaces.workspace.quintet.dev,verbs=get

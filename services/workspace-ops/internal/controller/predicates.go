@@ -1,7 +1,6 @@
 package controller
 
 import (
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -17,10 +16,4 @@ var edited = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		!equality.Semantic.DeepEqual(old.GetLabels(), now.GetLabels()) ||
 		!equality.Semantic.DeepEqual(old.GetAnnotations(), now.GetAnnotations()) ||
 		!equality.Semantic.DeepEqual(old.GetOwnerReferences(), now.GetOwnerReferences())
-}}
-
-// retargeted keeps out an autoscaler's status, which changes with every measurement.
-var retargeted = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	old, now := e.ObjectOld.(*autoscalingv2.HorizontalPodAutoscaler), e.ObjectNew.(*autoscalingv2.HorizontalPodAutoscaler)
-	return old.Spec.ScaleTargetRef != now.Spec.ScaleTargetRef
 }}

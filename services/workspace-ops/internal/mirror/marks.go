@@ -26,17 +26,38 @@ var (
 		"replicator.v1.mittwald.de", "reflector.v1.k8s.emberstack.com", "kubed.appscode.com",
 		"clustersecret.io", "generate.kyverno.io", "hnc.x-k8s.io",
 	}
+	// requests are the annotations under our domain that users write.
+	requests = []string{v1alpha1.MirrorAnnotation, v1alpha1.AdoptAnnotation, scope.PausedAnnotation}
 )
 
 // cleanMetadata returns a copy of source for a namespace, with no metadata but its
-// name and the labels and annotations that are not a tool's marks.
+// name and the labels and annotations that are not a tool's marks. What the source
+// asks of the mirror travels with it, until [seal].
 func cleanMetadata(source client.Object, namespace string) client.Object {
 	planned := clone(source)
 	*metadataOf(planned) = metav1.ObjectMeta{
 		Name: source.GetName(), Namespace: namespace,
 		Labels: without(source.GetLabels(), isTracking), Annotations: without(source.GetAnnotations(), isTracking),
 	}
+	if request := asked(source); request != "" {
+		metav1.SetMetaDataAnnotation(metadataOf(planned), v1alpha1.MirrorAnnotation, request)
+	}
 	return planned
+}
+
+// seal drops the source's request from a finished copy. On a copy that annotation is
+// the environment's own, to keep it out of the next.
+func seal(planned client.Object) {
+	dropAnnotations(planned, v1alpha1.MirrorAnnotation)
+}
+
+// Unmarked returns a copy of an object that has none of our marks.
+func Unmarked(object client.Object) client.Object {
+	isMark := func(key string) bool { return under(key, ourDomain) && !slices.Contains(requests, key) }
+	bare := clone(object)
+	bare.SetLabels(without(bare.GetLabels(), isMark))
+	bare.SetAnnotations(without(bare.GetAnnotations(), isMark))
+	return bare
 }
 
 func isTracking(key string) bool {
@@ -59,12 +80,20 @@ func without(entries map[string]string, drop func(key string) bool) map[string]s
 	return kept
 }
 
-func (c Chain) mark(planned client.Object, upstream *Stage) {
-	metadata := metadataOf(planned)
+func (c Chain) mark(next *Copy, upstream *Stage, app string) {
+	metadata := metadataOf(next.Planned)
 	metav1.SetMetaDataLabel(metadata, v1alpha1.MirroredFromLabel, upstream.Name)
-	metav1.SetMetaDataAnnotation(metadata, v1alpha1.CopyOfAnnotation, c.proof(planned))
-	if upstream.NamespaceUID != "" {
-		metav1.SetMetaDataAnnotation(metadata, v1alpha1.UpstreamUIDAnnotation, string(upstream.NamespaceUID))
+	metav1.SetMetaDataAnnotation(metadata, v1alpha1.CopyOfAnnotation, c.proof(next.Planned))
+	if app != "" {
+		metav1.SetMetaDataLabel(metadata, v1alpha1.AppLabel, app)
+	}
+	uid := string(upstream.NamespaceUID)
+	if uid == "" && next.Live != nil {
+		// A pinned copy is kept in step even while its upstream namespace is gone.
+		uid = next.Live.GetAnnotations()[v1alpha1.UpstreamUIDAnnotation]
+	}
+	if uid != "" {
+		metav1.SetMetaDataAnnotation(metadata, v1alpha1.UpstreamUIDAnnotation, uid)
 	}
 }
 

@@ -110,6 +110,12 @@ func patch(rules Rules, object client.Object, raw []byte) (patched client.Object
 	return patched, nil
 }
 
+// ExposesValues reports whether an override holds values for a Secret.
+func ExposesValues(override v1alpha1.Override) bool {
+	var content struct{ Data, StringData map[string]json.RawMessage }
+	return override.Kind == v1alpha1.KindSecret && json.Unmarshal(override.Patch.Raw, &content) == nil && len(content.Data)+len(content.StringData) > 0
+}
+
 // Restarts names the Deployments whose pod template a change of overrides touches.
 func Restarts(before, after []v1alpha1.Override) []string {
 	old, now := templatePatches(before), templatePatches(after)

@@ -50,8 +50,6 @@ func TestPlan(t *testing.T) {
 
 		"touches nothing in the first environment": {chain(stage("test", testCopy)), ""},
 		"touches nothing under None":               {chain(dev, stage("test", testCopy, syncing(v1alpha1.SyncNone))), ""},
-		"gives Promoted nothing, and says so":      {chain(dev, stage("test", syncing(v1alpha1.SyncPromoted))), "NotSupported"},
-		"gives Once nothing, and says so":          {chain(dev, stage("test", syncing(v1alpha1.SyncOnce))), "NotSupported"},
 		"keeps copies while upstream terminates":   {chain(stage("dev", unavailable), stage("test", testCopy)), "UpstreamUnavailable"},
 		"keeps them when it comes back empty":      {chain(stage("dev", replaced), stage("test", testCopy)), "UpstreamReplaced"},
 

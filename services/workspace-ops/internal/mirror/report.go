@@ -6,14 +6,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/scope"
 )
 
 // Source returns the environment before the last stage, and how the last follows it.
-// Both are empty for a first environment.
+// Both are empty for a first environment that takes nothing.
 func (c Chain) Source() (upstream string, sync v1alpha1.SyncMode) {
 	last := len(c.Stages) - 1
+	if c.Target().Sync == v1alpha1.SyncOnce {
+		return "", v1alpha1.SyncOnce
+	}
 	if last == 0 {
 		return "", ""
 	}
@@ -23,10 +27,14 @@ func (c Chain) Source() (upstream string, sync v1alpha1.SyncMode) {
 // Ready returns the condition of a last stage whose plan has been carried out.
 func (c Chain) Ready() metav1.Condition {
 	switch upstream, sync := c.Source(); {
+	case sync == v1alpha1.SyncOnce:
+		return condition.True(condition.Ready, "CopiedOnce", "has had one copy of what the other environments hold")
 	case upstream == "":
 		return condition.True(condition.Ready, "First", "workloads start here")
 	case sync == v1alpha1.SyncNone:
 		return condition.True(condition.Ready, "NotMirrored", "sync is None, so nothing is taken from %s", upstream)
+	case sync == v1alpha1.SyncPromoted:
+		return condition.True(condition.Ready, "Promoted", "runs the pinned revisions; status.apps has those on offer from %s", upstream)
 	default:
 		return condition.True(condition.Ready, "Mirrored", "in step with %s", upstream)
 	}
@@ -43,7 +51,7 @@ func (r *Result) Blocker() error {
 	}
 	return &condition.Problem{
 		Reason: first.Reason, Message: fmt.Sprintf("%s %s: %s%s", first.Kind, first.Name, first.Message, more),
-		// A failed call is retried. Everything else needs a person.
-		Stalled: first.Reason != scope.ReasonCallFailed,
+		// A failed call is retried, and a deletion awaited. Everything else needs a person.
+		Stalled: first.Reason != scope.ReasonCallFailed && first.Reason != apply.ReasonTerminating,
 	}
 }

@@ -57,6 +57,8 @@ func (Plain) Outlives(client.Object) bool { return false }
 type Copy struct {
 	Kind          v1alpha1.MirroredKind
 	Planned, Live client.Object
+	// Base is Planned as it was before the overrides.
+	Base client.Object
 	// Adopting is set if Live was handed over and is not a copy yet.
 	Adopting bool
 	// Keep lists fields, as dotted paths, that are written only at creation.

@@ -1,4 +1,4 @@
-package controller
+package engine
 
 import (
 	"bytes"
@@ -22,11 +22,11 @@ import (
 //
 // It reports whether it wrote. The same write voids the applier's hash, which
 // causes a pass that applies the copy again, even after a crash.
-func (r *Mirror) claim(ctx context.Context, c mirror.Copy) (bool, error) {
+func (r *Engine) claim(ctx context.Context, c mirror.Copy) (bool, error) {
 	if c.Live == nil || len(c.Exclusive) == 0 {
 		return false, nil
 	}
-	entries, err := moveFields(c.Live.GetManagedFields(), c.Exclusive[0], r.FieldManager)
+	entries, err := moveFields(c.Live.GetManagedFields(), c.Exclusive, r.FieldManager)
 	if entries == nil || err != nil {
 		return false, err
 	}
@@ -37,17 +37,21 @@ func (r *Mirror) claim(ctx context.Context, c mirror.Copy) (bool, error) {
 	annotations[apply.HashAnnotation] = "void-" + claimed.GetResourceVersion()
 	claimed.SetAnnotations(annotations)
 	if err := r.client.Patch(ctx, claimed, client.MergeFromWithOptions(c.Live, client.MergeFromWithOptimisticLock{})); err != nil {
-		return false, fmt.Errorf("taking over %s of %s %s: %w", c.Exclusive, c.Kind, c.Live.GetName(), err)
+		return false, fmt.Errorf("taking over %s of %s %s: %w", strings.Join(c.Exclusive, " and "), c.Kind, c.Live.GetName(), err)
 	}
 	return true, nil
 }
 
-// moveFields returns the entries with all fields beneath a dotted path given to
+// moveFields returns the entries with all fields beneath the dotted paths given to
 // one manager, or nil if they are all its own already.
-func moveFields(entries []metav1.ManagedFieldsEntry, path, manager string) ([]metav1.ManagedFieldsEntry, error) {
-	var root fieldpath.Path
-	for name := range strings.SplitSeq(path, ".") {
-		root = append(root, fieldpath.PathElement{FieldName: &name})
+func moveFields(entries []metav1.ManagedFieldsEntry, paths []string, manager string) ([]metav1.ManagedFieldsEntry, error) {
+	roots := fieldpath.NewSet()
+	for _, path := range paths {
+		var root fieldpath.Path
+		for name := range strings.SplitSeq(path, ".") {
+			root = append(root, fieldpath.PathElement{FieldName: &name})
+		}
+		roots.Insert(root)
 	}
 	ours := metav1.ManagedFieldsEntry{Manager: manager, Operation: metav1.ManagedFieldsOperationApply, FieldsType: "FieldsV1"}
 	owned, moved := fieldpath.NewSet(), fieldpath.NewSet()
@@ -61,7 +65,7 @@ func moveFields(entries []metav1.ManagedFieldsEntry, path, manager string) ([]me
 			owned = fields
 			continue
 		}
-		rest := fields.RecursiveDifference(fieldpath.NewSet(root))
+		rest := fields.RecursiveDifference(roots)
 		if theirs := fields.Difference(rest); !theirs.Empty() {
 			moved, ours.APIVersion = moved.Union(theirs), entry.APIVersion
 		}

@@ -1,10 +1,11 @@
-package controller
+package engine
 
 import (
 	"context"
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,14 +16,15 @@ import (
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/mirror"
+	"quintet.dev/services/workspace-ops/internal/part"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/shared/condition"
 )
 
-// observe reads an environment and those before it. What they are comes only from
+// observe reads an environment and those that it takes from. What they are comes only from
 // the Workspace and the namespaces' marks, which no tenant can write.
-func (r *Mirror) observe(
-	ctx context.Context, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass, environment *v1alpha1.Environment,
+func (r *Engine) observe(
+	ctx context.Context, workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass, environment *v1alpha1.Environment, kinds []mirror.Rules,
 ) (mirror.Chain, error) {
 	notListed := condition.Waiting("NotListed",
 		"no Workspace has an environment %s in namespace %s, so nothing here is changed; list it in a Workspace that owns the namespace, or delete this object",
@@ -40,22 +42,29 @@ func (r *Mirror) observe(
 	}
 
 	chain := mirror.Chain{WorkspaceID: plan.ID(workspace)}
-	for _, template := range templates[:position+1] {
-		stage, err := r.observeStage(ctx, workspace, template)
-		if err != nil {
+	if templates[position].Sync != v1alpha1.SyncOnce {
+		templates = templates[:position+1]
+	}
+	stages := make([]*mirror.Stage, len(templates))
+	for i, template := range templates {
+		if stages[i], err = r.observeStage(ctx, workspace, template, kinds); err != nil {
 			return chain, err
 		}
-		chain.Stages = append(chain.Stages, stage)
 	}
-	if why := chain.Stages[position].Unavailable; why != "" {
+	chain.Stages, chain.Later = stages[:position+1], stages[position+1:]
+	// The cache may have moved on, and the status must describe the spec that the pass began with.
+	chain.Target().Spec, chain.Target().Status = environment.Spec, environment.Status
+	if why := chain.Target().Unavailable; why != "" {
 		return chain, condition.Waiting("NamespaceUnavailable", "namespace %s %s, so nothing here is changed", environment.Namespace, why)
 	}
 	return chain, nil
 }
 
-func (r *Mirror) observeStage(ctx context.Context, workspace *v1alpha1.Workspace, template v1alpha1.EnvironmentTemplate) (*mirror.Stage, error) {
-	stage := &mirror.Stage{EnvironmentTemplate: template, Namespace: plan.NamespaceName(workspace.Name, template.Name)}
-	namespace, err := find[corev1.Namespace](ctx, r.client, stage.Namespace)
+func (r *Engine) observeStage(
+	ctx context.Context, workspace *v1alpha1.Workspace, template v1alpha1.EnvironmentTemplate, kinds []mirror.Rules,
+) (*mirror.Stage, error) {
+	stage := mirror.NewStage(workspace.Name, plan.NamespaceName(workspace.Name, template.Name), template)
+	namespace, err := part.Find[corev1.Namespace](ctx, r.client, stage.Namespace)
 	switch served := r.manager.Options.Namespaces; {
 	case err != nil:
 		return nil, err
@@ -69,17 +78,29 @@ func (r *Mirror) observeStage(ctx context.Context, workspace *v1alpha1.Workspace
 		stage.Unavailable = "is not among the service's --namespace flags"
 	default:
 		stage.NamespaceUID = namespace.UID
-		if err := r.observeContents(ctx, stage); err != nil {
+		if err := r.observeContents(ctx, stage, kinds); err != nil {
 			return nil, fmt.Errorf("reading namespace %s: %w", stage.Namespace, err)
 		}
 	}
 	return stage, nil
 }
 
-func (r *Mirror) observeContents(ctx context.Context, stage *mirror.Stage) error {
+func (r *Engine) observeContents(ctx context.Context, stage *mirror.Stage, kinds []mirror.Rules) error {
+	environment, err := environmentOf(ctx, r.client, stage)
+	if err != nil {
+		return err
+	}
+	stage.Spec, stage.Status = environment.Spec, environment.Status
+
 	in := client.InNamespace(stage.Namespace)
-	stage.Objects = map[v1alpha1.MirroredKind][]client.Object{}
-	for _, rules := range r.kinds {
+	if stage.Sync == v1alpha1.SyncPromoted {
+		var revisions appsv1.ControllerRevisionList
+		if err := r.client.List(ctx, &revisions, in); err != nil {
+			return err
+		}
+		stage.Revisions = revisions.Items
+	}
+	for _, rules := range kinds {
 		objects := rules.NewList()
 		if err := r.client.List(ctx, objects, in); err != nil {
 			return err
@@ -108,4 +129,10 @@ func (r *Mirror) observeContents(ctx context.Context, stage *mirror.Stage) error
 		stage.ServiceAccounts.Insert(account.Name)
 	}
 	return nil
+}
+
+// environmentOf returns a stage's Environment, or an empty one while that is missing.
+func environmentOf(ctx context.Context, reader client.Reader, stage *mirror.Stage) (*v1alpha1.Environment, error) {
+	environment := &v1alpha1.Environment{}
+	return environment, client.IgnoreNotFound(reader.Get(ctx, client.ObjectKey{Namespace: stage.Namespace, Name: stage.Name}, environment))
 }
