@@ -31,6 +31,13 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.git.cloneURL
+      name: Clone
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -39,7 +46,8 @@ spec:
       openAPIV3Schema:
         description: |-
           Repository asks for a private repository of its name in the Git group of the
-          workspace that owns its namespace. Namesakes in one workspace share one.
+          workspace that owns its namespace. Namesakes in one workspace share one, and the
+          spec of the one in the earliest environment holds.
         properties:
           apiVersion:
             type: string
@@ -66,8 +74,9 @@ spec:
                 maxLength: 1024
                 type: string
               maintainers:
-                description: Maintainers are members of the workspace who administer
-                  the repository.
+                description: |-
+                  Maintainers are members of the workspace who administer the repository. They
+                  are granted that only on a repository that workspace-ops made.
                 items:
                   maxLength: 253
                   minLength: 1
@@ -76,15 +85,18 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               pipeline:
-                description: Pipeline names one of the class's pipelines. Without
-                  it, "default" is used.
+                description: |-
+                  Pipeline names one of the class's pipelines. Without it, "default" is used.
+                  Its template counts only when the repository is made.
                 maxLength: 63
                 type: string
             type: object
           status:
             default:
               observedGeneration: 0
-            description: RepositoryStatus says whether the repository exists.
+            description: |-
+              RepositoryStatus records the repository and the grants on it. Namesakes in one
+              workspace all hold the same record.
             properties:
               conditions:
                 description: Conditions are Ready and, when a person must act, Stalled.
@@ -126,6 +138,51 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              git:
+                description: Git is the repository on the Git server.
+                properties:
+                  cloneURL:
+                    description: CloneURL is its address for Git over HTTP.
+                    type: string
+                  created:
+                    description: Created is set if workspace-ops made it. No other
+                      is archived or deleted.
+                    type: boolean
+                  id:
+                    description: ID is the server's number for it. It is missing while
+                      the repository is being made.
+                    format: int64
+                    type: integer
+                  path:
+                    description: Path is its full path on the server.
+                    type: string
+                  url:
+                    description: URL is its web page.
+                    type: string
+                required:
+                - path
+                type: object
+              maintainers:
+                description: |-
+                  Maintainers are the grants that workspace-ops made. An entry is written before
+                  the grant is made, and erased after it is revoked.
+                items:
+                  description: MaintainerStatus is a grant on one repository.
+                  properties:
+                    gitAccount:
+                      description: GitAccount is the Git server's number for the account,
+                        which a rename does not change.
+                      format: int64
+                      type: integer
+                    user:
+                      description: User is the member's name.
+                      type: string
+                  required:
+                  - gitAccount
+                  - user
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.

@@ -3,7 +3,8 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Repository asks for a private repository of its name in the Git group of the
-// workspace that owns its namespace. Namesakes in one workspace share one.
+// workspace that owns its namespace. Namesakes in one workspace share one, and the
+// spec of the one in the earliest environment holds.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=wsrepo,categories=quintet
@@ -11,6 +12,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Pipeline",type=string,JSONPath=`.spec.pipeline`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Clone",type=string,JSONPath=`.status.git.cloneURL`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Repository struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -27,6 +30,7 @@ type Repository struct {
 // RepositorySpec describes a repository.
 type RepositorySpec struct {
 	// Pipeline names one of the class's pipelines. Without it, "default" is used.
+	// Its template counts only when the repository is made.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Pipeline string `json:"pipeline,omitempty"`
@@ -36,7 +40,8 @@ type RepositorySpec struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Description string `json:"description,omitempty"`
 
-	// Maintainers are members of the workspace who administer the repository.
+	// Maintainers are members of the workspace who administer the repository. They
+	// are granted that only on a repository that workspace-ops made.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -52,7 +57,8 @@ type RepositorySpec struct {
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 }
 
-// RepositoryStatus says whether the repository exists.
+// RepositoryStatus records the repository and the grants on it. Namesakes in one
+// workspace all hold the same record.
 type RepositoryStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
@@ -63,7 +69,53 @@ type RepositoryStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Git is the repository on the Git server.
+	// +optional
+	Git *GitRepository `json:"git,omitempty"`
+
+	// Maintainers are the grants that workspace-ops made. An entry is written before
+	// the grant is made, and erased after it is revoked.
+	// +optional
+	// +listType=atomic
+	Maintainers []MaintainerStatus `json:"maintainers,omitempty"`
 }
+
+// GitRepository locates a GitLab project or a Gitea repository.
+type GitRepository struct {
+	// Path is its full path on the server.
+	Path string `json:"path"`
+	// ID is the server's number for it. It is missing while the repository is being made.
+	// +optional
+	ID int64 `json:"id,omitempty"`
+	// URL is its web page.
+	// +optional
+	URL string `json:"url,omitempty"`
+	// CloneURL is its address for Git over HTTP.
+	// +optional
+	CloneURL string `json:"cloneURL,omitempty"`
+	// Created is set if workspace-ops made it. No other is archived or deleted.
+	// +optional
+	Created bool `json:"created,omitempty"`
+}
+
+// MaintainerStatus is a grant on one repository.
+type MaintainerStatus struct {
+	// User is the member's name.
+	User string `json:"user"`
+	// GitAccount is the Git server's number for the account, which a rename does not change.
+	GitAccount int64 `json:"gitAccount"`
+}
+
+const (
+	// RepositoryFinalizer holds a Repository until its grants are revoked and its
+	// deletion policy is carried out.
+	RepositoryFinalizer = "workspace.quintet.dev/repository"
+	// FromApplicationAnnotation marks a Repository that follows the Application of its
+	// name. Its value is the UID of Application's CRD, which tells an Application that
+	// was deleted from one that was lost with its CRD.
+	FromApplicationAnnotation = "quintet.dev/from-application"
+)
 
 // GetConditions returns the conditions in the status.
 func (r *Repository) GetConditions() []metav1.Condition { return r.Status.Conditions }

@@ -11,7 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	"quintet.dev/services/workspace-ops/internal/application"
 	"quintet.dev/services/workspace-ops/service"
+	"quintet.dev/shared/render"
 )
 
 var stages = v1alpha1.EnvironmentTemplates{
@@ -66,7 +68,30 @@ func TestRenderWithTheClass(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(result.Objects).To(HaveLen(6))
 	g.Expect(result.Outside).To(ConsistOf(And(HaveField("System", "gitea"), HaveField("Name", "shop"))))
-	g.Expect(result.Warnings).To(ConsistOf(HavePrefix("WorkspaceClass default: spec.git.createUsers")))
+	g.Expect(result.Warnings).To(BeEmpty())
+}
+
+func TestRenderShowsEachRepositoryOnce(t *testing.T) {
+	g := NewWithT(t)
+	class := &v1alpha1.WorkspaceClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}, Spec: v1alpha1.WorkspaceClassSpec{
+		Git: &v1alpha1.GitServer{Provider: v1alpha1.GitProviderGitea}, Environments: stages,
+	}}
+	in := func(namespace, name string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: namespace, Name: name}
+	}
+	result, err := service.Render([]client.Object{
+		&v1alpha1.Repository{ObjectMeta: in("shop-prod", "cart")},
+		&v1alpha1.Repository{ObjectMeta: in("shop-dev", "odd"), Spec: v1alpha1.RepositorySpec{Pipeline: "cobol", Maintainers: []string{"zed"}}},
+		&v1alpha1.Repository{ObjectMeta: in("shop-qa", "spy")},
+		&application.Application{ObjectMeta: in("shop-dev", "cart")}, shop(nil), class,
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(render.OfType[*v1alpha1.Repository](result.Objects)).To(ConsistOf(HaveField("Namespace", "shop-dev")))
+	g.Expect(result.Outside).To(ConsistOf(HaveField("Name", "shop"), And(HaveField("Kind", "Repository"), HaveField("Name", "shop/cart"))))
+	g.Expect(result.Warnings).To(ConsistOf(
+		HavePrefix("Repository cart: spec has no effect"), HavePrefix("Repository odd: spec.pipeline"),
+		HavePrefix("Repository odd: spec.maintainers[0]"), HavePrefix("Repository spy: metadata.namespace"),
+	))
 }
 
 func TestRenderRefuses(t *testing.T) {

@@ -4,6 +4,7 @@ cluster:
   - ""
   resources:
   - namespaces
+  - secrets
   verbs:
   - create
   - delete
@@ -11,6 +12,55 @@ cluster:
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - default
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - applications.app.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - groupbindings.iam.kubesphere.io
+  - pagers.devops.efunds.com
+  - rolebindings.iam.kubesphere.io
+  - users.iam.kubesphere.io
+  - workspacerolebindings.iam.kubesphere.io
+  - workspacetemplates.tenant.kubesphere.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - repositories.workspace.quintet.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -20,9 +70,67 @@ cluster:
   verbs:
   - get
 - apiGroups:
+  - devops.efunds.com
+  resources:
+  - pagers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - iam.kubesphere.io
+  resources:
+  - groupbindings
+  - users
+  - workspacerolebindings
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - iam.kubesphere.io
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - admin
+  - edit
+  - view
+  resources:
+  - clusterroles
+  verbs:
+  - bind
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - admin
+  - operator
+  - viewer
+  resources:
+  - roles
+  verbs:
+  - bind
+- apiGroups:
+  - tenant.kubesphere.io
+  resources:
+  - workspacetemplates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - workspace.quintet.dev
   resources:
   - environments
+  - workspaceclasses
   verbs:
   - create
   - get
@@ -40,16 +148,10 @@ cluster:
 - apiGroups:
   - workspace.quintet.dev
   resources:
-  - workspaceclasses
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - workspace.quintet.dev
-  resources:
   - workspaces
   verbs:
+  - create
+  - delete
   - get
   - list
   - patch
@@ -89,8 +191,10 @@ own:
   resources:
   - secrets
   verbs:
+  - create
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - coordination.k8s.io
@@ -128,9 +232,36 @@ served:
 - apiGroups:
   - ""
   resources:
-  - serviceaccounts
+  - configmaps
+  - persistentvolumeclaims
+  - services
   verbs:
+  - create
+  - delete
+  - get
   - list
+  - patch
+  - watch
+- apiGroups:
+  - app.k8s.io
+  resources:
+  - applications
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - create
+  - delete
+  - list
+  - update
   - watch
 - apiGroups:
   - apps
@@ -149,4 +280,32 @@ served:
   - horizontalpodautoscalers
   verbs:
   - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - workspace.quintet.dev
+  resources:
+  - repositories/status
+  verbs:
+  - update
+- apiGroups:
+  - workspace.quintet.dev
+  resources:
+  - repositories
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
   - watch

@@ -37,6 +37,7 @@ ValidatingWebhookConfiguration:
     operations:
     - CREATE
     - UPDATE
+    - DELETE
     resources:
     - repositories
   sideEffects: None

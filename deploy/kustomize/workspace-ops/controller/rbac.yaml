@@ -21,6 +21,7 @@ rules:
   - ""
   resources:
   - namespaces
+  - secrets
   verbs:
   - create
   - delete
@@ -28,6 +29,55 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - default
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - applications.app.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - groupbindings.iam.kubesphere.io
+  - pagers.devops.efunds.com
+  - rolebindings.iam.kubesphere.io
+  - users.iam.kubesphere.io
+  - workspacerolebindings.iam.kubesphere.io
+  - workspacetemplates.tenant.kubesphere.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - repositories.workspace.quintet.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -37,9 +87,67 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - devops.efunds.com
+  resources:
+  - pagers
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - iam.kubesphere.io
+  resources:
+  - groupbindings
+  - users
+  - workspacerolebindings
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - iam.kubesphere.io
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - admin
+  - edit
+  - view
+  resources:
+  - clusterroles
+  verbs:
+  - bind
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - admin
+  - operator
+  - viewer
+  resources:
+  - roles
+  verbs:
+  - bind
+- apiGroups:
+  - tenant.kubesphere.io
+  resources:
+  - workspacetemplates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - workspace.quintet.dev
   resources:
   - environments
+  - workspaceclasses
   verbs:
   - create
   - get
@@ -57,16 +165,10 @@ rules:
 - apiGroups:
   - workspace.quintet.dev
   resources:
-  - workspaceclasses
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - workspace.quintet.dev
-  resources:
   - workspaces
   verbs:
+  - create
+  - delete
   - get
   - list
   - patch
@@ -103,9 +205,36 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - serviceaccounts
+  - configmaps
+  - persistentvolumeclaims
+  - services
   verbs:
+  - create
+  - delete
+  - get
   - list
+  - patch
+  - watch
+- apiGroups:
+  - app.k8s.io
+  resources:
+  - applications
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - create
+  - delete
+  - list
+  - update
   - watch
 - apiGroups:
   - apps
@@ -125,6 +254,60 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - workspace.quintet.dev
+  resources:
+  - repositories/status
+  verbs:
+  - update
+- apiGroups:
+  - workspace.quintet.dev
+  resources:
+  - repositories
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-workspace-ops-view
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- apiGroups: [workspace.quintet.dev]
+  resources: [environments, repositories]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-workspace-ops-edit
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+- apiGroups: [workspace.quintet.dev]
+  resources: [environments, repositories]
+  verbs: [create, delete, deletecollection, patch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -156,8 +339,10 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - coordination.k8s.io
@@ -208,3 +393,66 @@ subjects:
 - kind: ServiceAccount
   name: quintet-workspace-ops
   namespace: "quintet-system"
+---
+# The service binds roles for whoever edits a Workspace, so that person must be allowed to
+# bind them too. This is a policy because the webhooks fail open.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: quintet-workspace-ops-members
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [workspace.quintet.dev]
+      apiVersions: [v1alpha1]
+      resources: [workspaces]
+      operations: [CREATE, UPDATE]
+  variables:
+  - name: members
+    expression: object.?spec.?members.orValue([])
+  - name: before
+    expression: "oldObject == null ? [] : oldObject.?spec.?members.orValue([])"
+  # These decide where the members' roles hold, so changing one grants them all anew.
+  - name: moved
+    expression: >-
+      oldObject == null ||
+      object.?spec.?environments.orValue([]) != oldObject.?spec.?environments.orValue([]) ||
+      object.?spec.?adopt.orValue([]) != oldObject.?spec.?adopt.orValue([]) ||
+      object.metadata.?annotations[?'quintet.dev/id'].orValue('') != oldObject.metadata.?annotations[?'quintet.dev/id'].orValue('')
+  - name: same
+    expression: "!variables.moved && variables.members == variables.before"
+  validations:
+  - expression: >-
+      variables.same ||
+      authorizer.group('rbac.authorization.k8s.io').resource('clusterroles').name('admin').check('bind').allowed() ||
+      variables.members.all(m, m.role != 'admin' || !variables.moved && m in variables.before)
+    reason: Forbidden
+    message: "spec.members: giving the role admin, or changing where it holds, takes the right to bind ClusterRole admin; ask someone who has that"
+  - expression: >-
+      variables.same ||
+      authorizer.group('rbac.authorization.k8s.io').resource('clusterroles').name('edit').check('bind').allowed() ||
+      variables.members.all(m, m.role != 'developer' || !variables.moved && m in variables.before)
+    reason: Forbidden
+    message: "spec.members: giving the role developer, or changing where it holds, takes the right to bind ClusterRole edit; ask someone who has that"
+  - expression: >-
+      variables.same ||
+      authorizer.group('rbac.authorization.k8s.io').resource('clusterroles').name('view').check('bind').allowed() ||
+      variables.members.all(m, m.role != 'viewer' || !variables.moved && m in variables.before)
+    reason: Forbidden
+    message: "spec.members: giving the role viewer, or changing where it holds, takes the right to bind ClusterRole view; ask someone who has that"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: quintet-workspace-ops-members
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+spec:
+  policyName: quintet-workspace-ops-members
+  validationActions: [Deny]
+

@@ -45,6 +45,7 @@ webhooks:
     operations:
     - CREATE
     - UPDATE
+    - DELETE
     resources:
     - repositories
   sideEffects: None
@@ -89,4 +90,3 @@ webhooks:
     resources:
     - workspaces
   sideEffects: None
-
