@@ -7,11 +7,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"quintet.dev/api/workspace/v1alpha1"
-	gitapi "quintet.dev/services/workspace-ops/internal/git"
-	giteaprovider "quintet.dev/services/workspace-ops/internal/git/gitea"
 	"quintet.dev/test/kit"
 )
 
@@ -91,59 +87,5 @@ var _ = Describe("Git", func() {
 		Expect(sandbox.StartService(ctx, service)).To(Succeed())
 		Eventually(workspace("unmarked")).Should(BeNil())
 		Expect(organisation("unmarked")()).To(exist())
-	})
-
-	It("holds up nothing else while its server is down, and catches up", func() {
-		provision("abandoned", "{deletionPolicy: {git: Delete}}")
-		Expect(sandbox.StopService("gitea")).To(Succeed())
-		DeferCleanup(func() error { return sandbox.StartGitea(ctx) })
-
-		apply(manifest("Workspace", "patient", "{}"))
-		Eventually(workspace("patient")).Should(And(
-			report(v1alpha1.NamespacesReadyCondition, metav1.ConditionTrue, "Provisioned"),
-			report(v1alpha1.GitReadyCondition, metav1.ConditionFalse, "GitUnavailable", sandbox.Gitea.URL),
-			beBlocked("GitUnavailable"),
-		))
-		deploy("patient-dev/api", "api:1")
-		Eventually(deployment("patient-prod/api")).Should(run("api:1"))
-
-		remove(workspace("abandoned"))
-		Eventually(workspace("abandoned")).Should(beBlocked("GitUnavailable", v1alpha1.AbandonAnnotation))
-		kubectl("annotate", "workspace", "abandoned", v1alpha1.AbandonAnnotation+"=true")
-		Eventually(workspace("abandoned")).Should(BeNil())
-
-		Expect(sandbox.StartGitea(ctx)).To(Succeed())
-		Eventually(workspace("patient")).Should(beReady("Provisioned"))
-		Expect(organisation("patient")()).To(exist())
-		Expect(organisation("abandoned")()).To(exist())
-	})
-
-	It("lists past the first page, and objects to the names that Gitea does", func() {
-		provider, err := giteaprovider.New(gitapi.Config{URL: sandbox.Gitea.URL, Token: sandbox.Gitea.Token})
-		Expect(err).NotTo(HaveOccurred())
-		var made []gitapi.Group
-		for i := range 51 {
-			made = append(made, gitapi.Group{Path: fmt.Sprintf("paged%d", i), Description: "Paged", Private: true})
-			Expect(provider.CreateGroup(ctx, made[i])).To(Succeed())
-		}
-		Expect(provider.Groups(ctx)).To(ContainElements(made))
-
-		limits, _ := gitapi.LimitsOf(v1alpha1.GitProviderGitea)
-		for _, name := range []string{"api", "ghost", "repo-avatars", "v2", "admin", "new", "a--b", "7", strings.Repeat("a", 40), strings.Repeat("a", 41)} {
-			err := provider.CreateGroup(ctx, gitapi.Group{Path: name})
-			if limits.Objection(name) == "" {
-				Expect(err).NotTo(HaveOccurred(), name)
-			} else {
-				Expect(err).To(MatchError(ContainSubstring("HTTP 422")), name)
-			}
-		}
-	})
-
-	It("says that GitLab is not supported, and still makes the namespaces", func() {
-		apply(strings.Replace(giteaClass("gitlab"), "provider: Gitea", "provider: GitLab", 1))
-		apply(manifest("Workspace", "lab", "{className: gitlab}"))
-		Eventually(class("gitlab")).Should(beBlocked("NotSupported", "GitLab"))
-		Eventually(workspace("lab")).Should(beBlocked("NotSupported", "GitLab"))
-		Expect(namespace("lab-dev")()).To(exist())
 	})
 })

@@ -111,15 +111,6 @@ var _ = Describe("A Workspace", func() {
 		Expect(namespace("dropper-dev")()).To(stay())
 	})
 
-	It("is Ready without the parts that are not built, and names them", func() {
-		apply(manifest("WorkspaceClass", "images", "{registry: {provider: Harbor, url: 'https://images.invalid', secretName: harbor}}"))
-		provision("eager", "{className: images, environments: [{name: dev}], members: [{user: ann, role: admin}]}")
-		Expect(workspace("eager")()).To(And(
-			report(v1alpha1.RegistryReadyCondition, metav1.ConditionFalse, "NotSupported", "spec.registry"),
-			report(v1alpha1.AccessReadyCondition, metav1.ConditionFalse, "NotSupported", "spec.members"),
-		))
-	})
-
 	It("loses nothing when its CRD is deleted, whatever its policy", func() {
 		provision("survivor", "{"+deleteAll+"}")
 		DeferCleanup(func() {

@@ -4,6 +4,7 @@ package proof
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -31,21 +32,29 @@ func TestScenarios(t *testing.T) {
 	// The sandbox's class is in every shard, so each run would report on it.
 	g.Expect(k8s.Delete(t.Context(), &v1alpha1.WorkspaceClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}})).To(Succeed())
 
-	git := gitServer{sandbox.Gitea}
+	git, images := gitServer{sandbox.Gitea}, registryServer{sandbox.Harbor}
+	g.Expect(enrol(t.Context(), git, images)).To(Succeed())
 	proof.Test(t, proof.Subject{
 		Sandbox: sandbox, Service: service, Args: []string{"--poll-interval=2s"},
-		Ready:   []string{"WorkspaceClass", "Workspace"},
-		Systems: []proof.System{{Name: "gitea", URL: git.URL, State: git.state}},
-	}, team(k8s, git))
+		Ready:    []string{"WorkspaceClass", "Workspace"},
+		Systems:  []proof.System{{Name: "gitea", URL: git.URL, State: git.withRepository(git.withMembers), Describe: describeGit}, images.system()},
+		Volatile: append([]string{repositoryVolatile, membersVolatile}, registryVolatile...),
+	}, team(k8s, git, images), promotion(), sharedRepository(git))
 }
 
-func team(k8s client.Client, git gitServer) proof.Scenario {
+func team(k8s client.Client, git gitServer, images registryServer) proof.Scenario {
+	class := func(environments string) string { return class(git.URL, images.URL, environments) }
+	tamper := images.tampering()
+	maps.Copy(tamper, map[string]func(context.Context, *proof.Run) error{
+		"organisation deleted": git.delete, "organisation renamed": git.rename, "organisation edited": git.edit, "member expelled": git.expel,
+	})
 	return proof.Scenario{
-		Name: "team",
+		Name: "team", Spacing: 8,
 		Steps: []proof.Step{
 			proof.Apply(stream(
-				class(git.URL, "[{name: prod}]"),
-				workspace("description: Shop, environments: [{name: dev}, {name: prod, namespaceLabels: {tier: trial}}]"),
+				class("[{name: prod}]"),
+				workspace("description: Shop, environments: [{name: dev}, {name: prod, namespaceLabels: {tier: trial}}], "+
+					"members: ["+member("lena", "admin")+", "+member("omar", "developer")+"]"),
 				cartAutoscaler, deployment("cart", "cart:1"), deployment("old", "old:1"),
 			),
 				`^Namespace ${RUN}-prod metadata.labels.tier=trial$`,
@@ -55,12 +64,14 @@ func team(k8s client.Client, git gitServer) proof.Scenario {
 				`^Deployment ${RUN}-prod/old .*image=old:1$`,
 				`^gitea ${RUN} is.description=Shop \[quintet:${RUN}:\*\]$`,
 				`^gitea ${RUN} is.visibility=private$`,
+				`^RoleBinding ${RUN}-prod/quintet-user-omar-edit `, `^gitea ${RUN}@lena@admins `, `^gitea ${RUN}@omar@developers `,
+				`^harbor ${RUN} is.project.Members.lena=4$`, `^harbor ${RUN} is.pulls.prod=true$`,
 			),
 			// The environments move to the class. Whoever sees the Workspace's change before
 			// the class's finds dev dropped, and must not delete it.
 			proof.Apply(stream(
-				class(git.URL, "[{name: dev}, {name: prod, namespaceLabels: {audited: always}}]"),
-				workspace("description: Web shop"),
+				class("[{name: dev}, {name: prod, namespaceLabels: {audited: always}}]"),
+				workspace("description: Web shop, members: ["+member("lena", "developer")+"]"),
 				prodOverride, deployment("cart", "cart:2"),
 			),
 				`^Namespace ${RUN}-prod metadata.labels.audited=always$`,
@@ -69,21 +80,24 @@ func team(k8s client.Client, git gitServer) proof.Scenario {
 				`^Deployment ${RUN}-prod/cart .*image=cart:2$`,
 				`^Deployment ${RUN}-prod/cart spec.minReadySeconds=7$`,
 				`^gitea ${RUN} is.description=Web shop \[`,
+				`!omar`, `!@admins `, `^RoleBinding ${RUN}-prod/quintet-user-lena-edit `, `^gitea ${RUN}@lena@developers `,
+				`^harbor ${RUN} is.project.Members.lena=2$`, `^Workspace .* status.pullSecretGeneration=1$`, `^harbor ${RUN} is.pulls.prod=true$`,
 			),
 			proof.Delete(deployment("old", "old:1"), `!^Deployment ${RUN}-prod/old `, `^Deployment ${RUN}-prod/cart `),
-			proof.Delete(workspace(""), `!^(Workspace|Namespace|Environment|Deployment|gitea) `),
+			proof.Delete(workspace(""), `!^(Workspace|Namespace|Environment|Deployment|RoleBinding|Secret|gitea|harbor) `),
 		},
-		Invariants: []func(context.Context, *proof.Run) error{
+		Invariants: append(grantsOnRecord(k8s, git, images, "omar"),
+			onRecord(k8s, "the project", images.hasProject, func(status v1alpha1.WorkspaceStatus) bool { return status.Registry != nil }),
 			onRecord(k8s, "the organisation", git.hasOrganisation, func(status v1alpha1.WorkspaceStatus) bool { return status.Git != nil }),
 			namespaceOnRecord(k8s, "dev"), namespaceOnRecord(k8s, "prod"),
-		},
+		),
 		// An autoscaler scales its source, so the count is copied only at creation.
 		Kept: []string{`^Deployment ${RUN}-prod/cart spec.replicas$`},
 		// The team's own Deployments go with it, and their copies are then reported as orphans.
-		Consequential: []string{`^Namespace ${RUN}-dev deleted$`},
-		Tamper: map[string]func(context.Context, *proof.Run) error{
-			"organisation deleted": git.delete, "organisation renamed": git.rename, "organisation edited": git.edit,
-		},
+		Consequential: append([]string{`^Namespace ${RUN}-dev deleted$`}, registryConsequential...),
+		Tamper:        tamper,
+		// The count of rotations remembers who has left.
+		History: []string{`^Workspace .* status.pullSecretGeneration=`, `^Secret \S+/quintet-robot-\S+ data.generation=`},
 	}
 }
 
@@ -124,14 +138,15 @@ func namespaceOnRecord(k8s client.Client, environment string) func(context.Conte
 
 func stream(manifests ...string) string { return strings.Join(manifests, "\n---\n") }
 
-func class(url, environments string) string {
+func class(gitURL, registryURL, environments string) string {
 	return fmt.Sprintf(`{apiVersion: workspace.quintet.dev/v1alpha1, kind: WorkspaceClass, metadata: {name: "${RUN}"},
-  spec: {git: {provider: Gitea, url: %q, secretName: gitea}, environments: %s}}`, url, environments)
+  spec: {git: {provider: Gitea, url: %q, secretName: gitea}, registry: {provider: Harbor, url: %q, secretName: harbor},
+    environments: %s}}`, gitURL, registryURL, environments)
 }
 
 func workspace(spec string) string {
 	return `{apiVersion: workspace.quintet.dev/v1alpha1, kind: Workspace, metadata: {name: "${RUN}"},
-  spec: {className: "${RUN}", deletionPolicy: {namespaces: Delete, git: Delete}, ` + spec + `}}`
+  spec: {className: "${RUN}", deletionPolicy: {namespaces: Delete, git: Delete, registry: Delete}, ` + spec + `}}`
 }
 
 // deployment has no pods, which would only slow the runs.
