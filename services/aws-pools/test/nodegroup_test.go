@@ -130,9 +130,12 @@ var _ = Describe("AWSManagedMachinePool", func() {
 		Expect(templated.upToDate().Reason).To(Equal("UpToDate"))
 		Expect(templated.object().Status).To(And(HaveField("LaunchTemplateVersion", "1"), HaveField("Replicas", BeEquivalentTo(2))))
 
-		By("deleting a younger pool that names the same node group, and the one that names a stranger's")
+		By("deleting younger pools that lead to the same node group or template, and the one that leads to a stranger's")
 		younger := nodegroupIn(cluster, "younger").create("{labels: {a: b}, eksNodegroupName: "+adopted.awsName()+"}", "")
+		namesake := cluster.add("adopt-templated", plainSpec)
 		Eventually(younger.ready).Should(beFalse("NameTaken", "nodegroups/adopted"))
+		Eventually(namesake.ready).Should(beFalse("NameTaken", "the launch template of pool templated"))
+		namesake.remove()
 		for _, f := range []nodegroupFixture{younger, foreign} {
 			patch(f.key(), `{"metadata": {"finalizers": ["awsmanagedmachinepools.infrastructure.cluster.x-k8s.io"]}}`)
 			Expect(k8s.Delete(ctx, f.key())).To(Succeed())

@@ -1,12 +1,14 @@
 package link
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/capa"
@@ -40,6 +42,23 @@ func TestPausedBy(t *testing.T) {
 	g.Expect(pausedBy(annotated, Shared, &clusterv1.Cluster{})).To(BeEmpty())
 	g.Expect(pausedBy(annotated, Shared, paused)).To(ContainSubstring("spec.paused"))
 	g.Expect(pausedBy(&infrav1.AWSFargateProfile{}, Ours, paused)).To(ContainSubstring("spec.paused"))
+}
+
+func TestAGroupAndANodegroupWithOneTemplateNameFindEachOther(t *testing.T) {
+	g := NewWithT(t)
+	group := &infrav1.AWSMachinePool{ObjectMeta: metav1.ObjectMeta{Name: "demo-workers"}}
+	nodegroup := &infrav1.AWSManagedMachinePool{ObjectMeta: metav1.ObjectMeta{Name: "workers"}}
+	find := func(pool client.Object, controlPlane string) string {
+		if other, name, possible := namesake(pool, controlPlane); possible {
+			return fmt.Sprintf("%T %s", other, name)
+		}
+		return ""
+	}
+	g.Expect(find(group, "demo")).To(HaveSuffix(".AWSManagedMachinePool workers"))
+	g.Expect(find(group, "other")).To(BeEmpty())
+	g.Expect(find(nodegroup, "demo")).To(BeEmpty())
+	nodegroup.Spec.AWSLaunchTemplate = &infrav1.AWSLaunchTemplate{}
+	g.Expect(find(nodegroup, "demo")).To(HaveSuffix(".AWSMachinePool demo-workers"))
 }
 
 // A record that came out otherwise would stop every existing pool with LocationChanged.

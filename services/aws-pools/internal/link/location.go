@@ -205,8 +205,11 @@ func byAge(a, b client.Object) int {
 		cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 }
 
-// Yield returns the conflict if an older pool has the same resources.
+// Yield returns the conflict if another pool has a better claim to the same resources.
 func (p *Pass) Yield(ctx context.Context, at Location) error {
+	if err := p.yieldTemplate(ctx); err != nil {
+		return err
+	}
 	rivals, err := p.rivals(ctx, at)
 	if err != nil || len(rivals) == 0 || byAge(rivals[0], p.pool) > 0 {
 		return err
