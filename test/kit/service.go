@@ -32,7 +32,7 @@ var recipes = map[string]recipe{
 	"ytsaurus":      ytsaurusRecipe,
 	"dataset-watch": {group: "data.fluid.io", ready: []string{"Dataset", "ThinRuntime"}},
 	"edge-apps":     {group: "apps.openyurt.io", ready: []string{"YurtAppDaemon", "YurtAppSet"}},
-	"workspace-ops": {group: "workspace.quintet.dev", ready: []string{"Workspace"}, outside: startWorkspaceServers},
+	"workspace-ops": {group: "workspace.quintet.dev", ready: []string{"Workspace", "Repository"}, outside: startWorkspaceServers},
 	"aws-pools":     awsRecipe,
 }
 

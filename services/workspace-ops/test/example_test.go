@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"code.gitea.io/sdk/gitea"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/test/kit"
@@ -16,7 +16,7 @@ import (
 var _ = Describe("The example", Ordered, func() {
 	environments := []string{"dev", "test", "prod"}
 
-	It("becomes Ready, with its namespaces, its organisation and its copies", func() {
+	It("becomes Ready, with its namespaces, its repository and its copies", func() {
 		Expect(sandbox.RunExample(ctx, service)).To(Succeed())
 		Eventually(class("default")).Should(beReady("SignedIn"))
 		shop := must(workspace("shop"))
@@ -33,6 +33,8 @@ var _ = Describe("The example", Ordered, func() {
 			))
 			Eventually(deployment("shop-" + name + "/cart")).Should(And(run("nginx:1.27"), have("Status.ReadyReplicas", int32(1))))
 		}
+		Eventually(repository("shop-dev/cart")).Should(And(beReady("Provisioned"), have("Status.Git.Path", "shop/cart")))
+		Eventually(fetch[networkingv1.Ingress]("shop-prod/cart")).Should(have("Spec.Rules", ConsistOf(HaveField("Host", "cart.shop.example.com"))))
 		Eventually(environment("shop-dev/dev")).Should(beReady("First"))
 		Eventually(environment("shop-test/test")).Should(beReady("Mirrored"))
 		Eventually(environment("shop-prod/prod")).Should(And(beReady("Mirrored"), have("Status.Upstream", "test")))
@@ -43,7 +45,9 @@ var _ = Describe("The example", Ordered, func() {
 	})
 
 	It("causes no write at rest, through a restart and polls", func() {
-		since := time.Now()
+		const grant = "PUT /api/v1/repos/shop/cart/collaborators/"
+		since, granted := time.Now(), strings.Count(sandbox.Log("gitea"), grant)
+		Expect(granted).To(BeNumerically(">", 0))
 		restart("--poll-interval=1s")
 		// What other scenarios left may still be settling.
 		writes := func() ([]kit.Request, error) {
@@ -58,10 +62,10 @@ var _ = Describe("The example", Ordered, func() {
 		calls := sandbox.Log("gitea")
 		Expect(strings.Count(calls, "GET /api/v1/user/orgs")).To(BeNumerically(">", 0))
 		Expect(strings.Count(calls, "PATCH /api/v1/orgs/shop ")).To(BeZero())
+		Expect(strings.Count(calls, grant)).To(Equal(granted))
 	})
 
 	It("goes back to nothing, repositories too, after a warning", func() {
-		Expect(git.CreateOrgRepo("shop", gitea.CreateRepoOption{Name: "cart"})).Error().NotTo(HaveOccurred())
 		Expect(kubectl("delete", "workspace", "shop", "--wait=false")).To(And(
 			ContainSubstring("all that they hold: shop-dev, shop-prod, shop-test"), ContainSubstring("/shop and all its repositories")))
 		Eventually(workspace("shop")).Should(BeNil())

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"quintet.dev/api/workspace/v1alpha1"
+	workspaceops "quintet.dev/services/workspace-ops/service"
 	"quintet.dev/test/kit"
 )
 
@@ -41,7 +41,7 @@ var _ = BeforeSuite(func() {
 	sandbox, err = kit.Start(ctx, kit.Options{Services: []string{service}})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(sandbox.Stop)
-	k8s, err = sandbox.NewClient(v1alpha1.AddToScheme)
+	k8s, err = sandbox.NewClient(workspaceops.AddToScheme)
 	Expect(err).NotTo(HaveOccurred())
 	git, err = gitea.NewClient(sandbox.Gitea.URL, gitea.SetToken(sandbox.Gitea.Token))
 	Expect(err).NotTo(HaveOccurred())
@@ -50,6 +50,8 @@ var _ = BeforeSuite(func() {
 	apply(`{apiVersion: workspace.quintet.dev/v1alpha1, kind: WorkspaceClass, metadata: {name: plain}}`)
 	// The webhooks fail open, so until the API server trusts them they say nothing.
 	Eventually(dryRun).WithArguments(manifest("Repository", "default/probe", "{}")).Should(ContainSubstring("Warning"))
+	// The service is running by now, so every scenario with an Application shows that its CRD may come late.
+	Expect(sandbox.Apply(ctx, "services/workspace-ops/test/crds/application")).To(Succeed())
 })
 
 var _ = JustAfterEach(func() {

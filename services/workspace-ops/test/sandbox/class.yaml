@@ -25,6 +25,7 @@ spec:
     provider: Gitea
     url: "${GITEA_URL}"
     secretName: gitea
+    createUsers: true
   environments:
     - name: dev
     - name: prod
