@@ -20,7 +20,7 @@ var guides = map[string]struct {
 	},
 	"workspace-ops": {
 		"Harbor is a stand-in, which has projects, members and robots but stores no images.",
-		[]string{"kubectl get workspaces,environments -A"},
+		[]string{"kubectl get workspaces,environments,repositories -A"},
 	},
 	"dataset-watch": {
 		"Nothing is mounted: the volume and its claim are only bound.",
