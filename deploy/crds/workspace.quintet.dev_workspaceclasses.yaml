@@ -136,7 +136,7 @@ spec:
                   parentGroup:
                     description: |-
                       ParentGroup is the full path of the GitLab group to make groups in.
-                      Without it they are top-level.
+                      Without it they are top-level. A change moves no group.
                     maxLength: 255
                     minLength: 1
                     type: string
@@ -149,7 +149,8 @@ spec:
                   secretName:
                     description: |-
                       SecretName names a Secret in the namespace that workspace-ops runs in. Its
-                      keys are token, or username and password, and optionally ca.crt.
+                      keys are token, or username and password, and optionally ca.crt. Harbor
+                      takes no token.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -187,8 +188,9 @@ spec:
                       - developer
                       - viewer
                       type: string
-                    description: Roles maps custom workspace roles to ours. One not
-                      listed is a viewer.
+                    description: |-
+                      Roles maps KubeSphere's workspace roles to ours, by name with or without the
+                      prefix WORKSPACE-. One that is neither listed nor built in is a viewer.
                     maxProperties: 256
                     type: object
                 type: object
@@ -238,7 +240,8 @@ spec:
                   secretName:
                     description: |-
                       SecretName names a Secret in the namespace that workspace-ops runs in. Its
-                      keys are token, or username and password, and optionally ca.crt.
+                      keys are token, or username and password, and optionally ca.crt. Harbor
+                      takes no token.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -246,8 +249,9 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: StorageLimit is each project's quota. Without it
-                      the server's default holds.
+                    description: |-
+                      StorageLimit is each project's quota, which only an administrator's account can
+                      set. Without it the server's default, or a quota set earlier, holds.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:

@@ -298,6 +298,11 @@ spec:
               git:
                 description: Git is the workspace's group on the Git server.
                 properties:
+                  id:
+                    description: ID is the server's number for a group that was taken
+                      over from iceberg.
+                    format: int64
+                    type: integer
                   path:
                     description: Path is the group's full path on its server.
                     type: string
@@ -323,6 +328,11 @@ spec:
                       - developer
                       - viewer
                       type: string
+                    gitAccount:
+                      description: GitAccount is the Git server's number for the account,
+                        which a rename does not change.
+                      format: int64
+                      type: integer
                     group:
                       description: Group is the Kubernetes group's name, unless this
                         is a person.
@@ -334,13 +344,9 @@ spec:
                       format: date-time
                       type: string
                     pullSecret:
-                      description: |-
-                        PullSecret lists the namespaces in which the member may read the pull secret,
-                        or could since its password was last replaced.
-                      items:
-                        type: string
-                      type: array
-                      x-kubernetes-list-type: atomic
+                      description: PullSecret is set while the member may know the
+                        pull secret's password.
+                      type: boolean
                     registry:
                       description: Registry is the role granted in the registry project.
                       enum:
@@ -375,9 +381,34 @@ spec:
                   longer may, which replaces its password.
                 format: int64
                 type: integer
+              registry:
+                description: Registry is the workspace's project on the registry.
+                properties:
+                  id:
+                    description: |-
+                      ID is the project's number on that server. It is absent while the project is
+                      being created.
+                    format: int64
+                    type: integer
+                  imagePrefix:
+                    description: ImagePrefix is what the names of the project's images
+                      start with.
+                    type: string
+                  public:
+                    description: Public says that anyone may pull from the project.
+                    type: boolean
+                  server:
+                    description: Server is the registry's address, as the class gave
+                      it.
+                    type: string
+                required:
+                - imagePrefix
+                - server
+                type: object
               unmanaged:
-                description: Unmanaged lists the first 100 grants that workspace-ops
-                  did not make, and leaves alone.
+                description: |-
+                  Unmanaged lists grants that workspace-ops did not make, and leaves alone: the
+                  first 100 each in Git, the registry and the namespaces.
                 items:
                   description: UnmanagedGrant is access that someone has by other
                     means than spec.members.
@@ -386,7 +417,9 @@ spec:
                       description: User is who has it.
                       type: string
                     where:
-                      description: Where is Git, Registry, or a RoleBinding as NAMESPACE/NAME.
+                      description: |-
+                        Where is Git, Registry, or the NAMESPACE/NAME of a RoleBinding from iceberg that
+                        gives more than the member's role.
                       type: string
                   required:
                   - user

@@ -172,13 +172,18 @@ type WorkspaceStatus struct {
 	// +optional
 	Git *GitGroup `json:"git,omitempty"`
 
+	// Registry is the workspace's project on the registry.
+	// +optional
+	Registry *RegistryProject `json:"registry,omitempty"`
+
 	// Members records what each member has been given. An entry is written before
 	// the grant is made, and erased after it is revoked.
 	// +optional
 	// +listType=atomic
 	Members []MemberStatus `json:"members,omitempty"`
 
-	// Unmanaged lists the first 100 grants that workspace-ops did not make, and leaves alone.
+	// Unmanaged lists grants that workspace-ops did not make, and leaves alone: the
+	// first 100 each in Git, the registry and the namespaces.
 	// +optional
 	// +listType=atomic
 	Unmanaged []UnmanagedGrant `json:"unmanaged,omitempty"`
@@ -203,6 +208,9 @@ type GitGroup struct {
 	Path string `json:"path"`
 	// URL is the group's web page.
 	URL string `json:"url"`
+	// ID is the server's number for a group that was taken over from iceberg.
+	// +optional
+	ID int64 `json:"id,omitempty"`
 }
 
 // GetConditions returns the conditions in the status.

@@ -80,7 +80,8 @@ type Connection struct {
 	URL string `json:"url"`
 
 	// SecretName names a Secret in the namespace that workspace-ops runs in. Its
-	// keys are token, or username and password, and optionally ca.crt.
+	// keys are token, or username and password, and optionally ca.crt. Harbor
+	// takes no token.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	SecretName string `json:"secretName"`
@@ -96,7 +97,7 @@ type GitServer struct {
 	Connection `json:",inline"`
 
 	// ParentGroup is the full path of the GitLab group to make groups in.
-	// Without it they are top-level.
+	// Without it they are top-level. A change moves no group.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
@@ -126,7 +127,8 @@ type RegistryServer struct {
 	// +optional
 	Public bool `json:"public,omitempty"`
 
-	// StorageLimit is each project's quota. Without it the server's default holds.
+	// StorageLimit is each project's quota, which only an administrator's account can
+	// set. Without it the server's default, or a quota set earlier, holds.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : !self.startsWith('-') && self != '0'",message="must be positive"
 	StorageLimit *resource.Quantity `json:"storageLimit,omitempty"`
@@ -157,7 +159,8 @@ type KubeSphere struct {
 	// +optional
 	Enabled bool `json:"enabled,omitempty"`
 
-	// Roles maps custom workspace roles to ours. One not listed is a viewer.
+	// Roles maps KubeSphere's workspace roles to ours, by name with or without the
+	// prefix WORKSPACE-. One that is neither listed nor built in is a viewer.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=256
 	Roles map[string]Role `json:"roles,omitempty"`

@@ -114,7 +114,7 @@ func all[T any](list func(sdk.ListOptions) ([]T, *sdk.Response, error)) ([]T, *s
 		items = append(items, found...)
 		// Some lists link their next page, and others only count their items.
 		total, _ := strconv.Atoi(response.Header.Get("X-Total-Count"))
-		if len(found) == 0 || response.NextPage == 0 && len(items) >= total && len(found) < pageSize {
+		if len(found) == 0 || response.NextPage == 0 && len(items) >= total {
 			return items, response, nil
 		}
 	}
