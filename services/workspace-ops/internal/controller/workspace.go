@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,6 +60,7 @@ func SetupWorkspaces(m *manager.Manager, pool *servers.Pool, poll time.Duration)
 		Watches(&v1alpha1.WorkspaceClass{}, on(func(ctx context.Context, class client.Object) []reconcile.Request {
 			return r.ofClasses(ctx, class.GetName())
 		}), builder.WithPredicates(edited)).
+		Watches(&v1alpha1.WorkspaceClass{}, on(r.lackingAccess), builder.WithPredicates(grant.AccountsMade)).
 		Watches(&corev1.Secret{}, on(func(ctx context.Context, secret client.Object) []reconcile.Request {
 			return r.ofClasses(ctx, pool.ClassesUsing(ctx, secret)...)
 		})).
@@ -76,6 +78,17 @@ func SetupWorkspaces(m *manager.Manager, pool *servers.Pool, poll time.Duration)
 func (r *workspaces) ofClasses(ctx context.Context, names ...string) (requests []reconcile.Request) {
 	for _, name := range names {
 		for _, workspace := range workspacesOf(ctx, r.client, name) {
+			requests = append(requests, requestFor(workspace.Name))
+		}
+	}
+	return requests
+}
+
+// lackingAccess includes those whose pass has yet to say that it found no account.
+func (r *workspaces) lackingAccess(ctx context.Context, class client.Object) (requests []reconcile.Request) {
+	unlinked := func(member v1alpha1.MemberStatus) bool { return member.User != "" && member.Git == "" }
+	for _, workspace := range workspacesOf(ctx, r.client, class.GetName()) {
+		if workspace.Status.ObservedGeneration != workspace.Generation || slices.ContainsFunc(workspace.Status.Members, unlinked) {
 			requests = append(requests, requestFor(workspace.Name))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -36,6 +37,17 @@ const (
 	// Each costs a call, and there may be thousands.
 	settledPolls = 12
 )
+
+const reasonMaking = "Provisioning"
+
+// AccountsMade passes the change to a class which says that new accounts are there.
+var AccountsMade = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	making := func(class client.Object) bool {
+		accounts := condition.Get(class.(*v1alpha1.WorkspaceClass), v1alpha1.AccountsReadyCondition)
+		return accounts != nil && accounts.Reason == reasonMaking
+	}
+	return making(e.ObjectOld) && !making(e.ObjectNew)
+}}
 
 // accounts gives each KubeSphere User an account on the Git server of the class that enables
 // KubeSphere. One request stands for all, since they share that class's status.
@@ -161,6 +173,9 @@ func (r *accounts) sync(ctx context.Context, s *scope.Scope, class *v1alpha1.Wor
 	for i, person := range people {
 		if plans[i], err = r.prepare(ctx, d, person, record[person.Name], gone[person.Name]); err != nil {
 			return err
+		}
+		if plans[i].Create && record[person.Name] == nil {
+			s.SetConditions(condition.False(v1alpha1.AccountsReadyCondition, reasonMaking, "making accounts on %s", d.server.URL))
 		}
 		record[person.Name] = plans[i].Record
 	}

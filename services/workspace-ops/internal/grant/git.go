@@ -41,16 +41,21 @@ func (d directory) claim(ctx context.Context, person git.User, found *git.User, 
 	if err != nil || !create {
 		return found, err
 	}
-	if err := d.provider.CreateUser(ctx, person); git.IsRefused(err) {
+	refusal := d.provider.CreateUser(ctx, person)
+	if refusal == nil {
+		log.FromContext(ctx).Info("Made a Git account", "user", person.Name, "url", d.server.URL)
+	} else if !git.IsRefused(refusal) {
+		return nil, d.explain("making account "+person.Name, refusal)
+	}
+	// After a refusal too: another of the person's workspaces may just have made it.
+	if found, err = d.find(ctx, person.Name); err != nil {
+		return nil, err
+	}
+	if found == nil && refusal != nil {
 		return nil, condition.Invalid(access.ReasonConflict,
-			"making account %s on %s: %v; if another account has that name or email, correct one of the two", person.Name, d.server.URL, err)
-	} else if err != nil {
-		return nil, d.explain("making account "+person.Name, err)
+			"making account %s on %s: %v; if another account has that name or email, correct one of the two", person.Name, d.server.URL, refusal)
 	}
-	log.FromContext(ctx).Info("Made a Git account", "user", person.Name, "url", d.server.URL)
-	if found, err = d.find(ctx, person.Name); err == nil {
-		_, err = access.Link(d.server, person.Name, person.Email, found, false)
-	}
+	_, err = access.Link(d.server, person.Name, person.Email, found, false)
 	return found, err
 }
 
