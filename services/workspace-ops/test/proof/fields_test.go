@@ -23,6 +23,7 @@ func TestFields(t *testing.T) {
 	t.Run("WorkspaceClass", proof.Fields[*v1alpha1.WorkspaceClass]{
 		CRD: crd("workspaceclasses"),
 		Bases: []string{
+			base("WorkspaceClass", "{kubesphere: {enabled: true}, environments: [{name: dev}]}"),
 			base("WorkspaceClass", "{registry: {provider: Harbor, url: 'https://images.example.com', secretName: harbor}, environments: [{name: dev}]}"),
 			base("WorkspaceClass", "{git: {provider: GitLab, url: 'https://git.example.com', secretName: git}, environments: [{name: dev}]}"),
 			base("WorkspaceClass", "{git: {provider: Gitea, url: 'https://git.example.com', secretName: git}, environments: [{name: dev}]}"),
@@ -90,6 +91,7 @@ func TestFields(t *testing.T) {
 
 // workspacePlan is what the service would do for a Workspace.
 type workspacePlan struct {
+	Derived      []client.Object
 	Namespaces   plan.NamespacePlan
 	Secret       client.ObjectKey
 	Group        git.Group
@@ -123,6 +125,9 @@ func planWorkspace(workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass
 		}
 	}
 	next.Project = planProject(workspace, class)
+	if class != nil {
+		next.Derived = planKubeSphere(class)
+	}
 	next.DeletesGroup = plan.DeletesGroup(workspace)
 	return next
 }
