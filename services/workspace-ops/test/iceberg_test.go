@@ -74,7 +74,7 @@ var _ = Describe("Moving from iceberg", func() {
 		Eventually(workspace("floe")).Should(And(
 			report(v1alpha1.GitReadyCondition, metav1.ConditionFalse, "NotOwned"), report(v1alpha1.RegistryReadyCondition, metav1.ConditionFalse, "NotOwned")))
 
-		By("giving each User an account, and blocking it when they go")
+		By("giving each User an account, which is blocked while they are disabled")
 		accounts := func() ([]*sdk.User, error) {
 			found, _, err := api.Users.ListUsers(&sdk.ListUsersOptions{Username: new("loner")})
 			return found, err
@@ -91,6 +91,8 @@ var _ = Describe("Moving from iceberg", func() {
 			have("Spec.Pipelines", ConsistOf(HaveField("Name", "go"))), have("Spec.Environments", ContainElement(HaveField("Sync", v1alpha1.SyncNone)))))
 		Eventually(fetch[corev1.Secret](kit.Namespace + "/iceberg-git")).Should(have("Data", HaveKeyWithValue("token", []byte(gitlab.Token))))
 		Eventually(accounts).Should(ConsistOf(HaveField("State", "blocked")))
+		v3.user("loner", "Active")
+		Eventually(accounts).Should(ConsistOf(HaveField("State", "active")))
 		Expect(sandbox.Log(service)).NotTo(Or(ContainSubstring(gitlab.Token), ContainSubstring(images.Password)))
 	})
 })
