@@ -127,12 +127,12 @@ var _ = Describe("Each mirrored kind", Ordered, ContinueOnFailure, func() {
 		Eventually(serviceAt("kinds-prod/cart")).Should(And(have("Spec.ClusterIP", before.ClusterIP), have("Spec.Selector", before.Selector),
 			have("Spec.Ports", ConsistOf(And(HaveField("TargetPort.IntVal", int32(8080)), HaveField("NodePort", before.Ports[0].NodePort))))))
 
-		By("growing claims, and keeping them when nothing mounts them")
+		By("growing claims, and keeping them when their source goes")
 		patch(claimAt("kinds-dev/cart"), `{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`)
 		patch(environment("kinds-prod/prod"), `{"spec":{"overrides":null}}`)
 		Eventually(claimAt("kinds-test/cart")).Should(requestStorage("2Gi"))
 		Eventually(environment("kinds-prod/prod")).Should(beReady("Mirrored"))
-		remove(deployment("kinds-dev/cart"))
+		remove(claimAt("kinds-dev/cart"))
 		Eventually(claimAt("kinds-prod/cart")).Should(And(beUnmarked(), requestStorage("5Gi")))
 	})
 
