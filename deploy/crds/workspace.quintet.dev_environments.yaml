@@ -100,7 +100,7 @@ spec:
                   type: string
                 description: |-
                   Revisions pins each app of a Promoted environment. Changing a pin promotes
-                  or rolls back.
+                  or rolls back; status.apps lists the choices. An app with no pin is left as it is.
                 maxProperties: 1024
                 type: object
             type: object
@@ -215,6 +215,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              copiedOnce:
+                description: |-
+                  CopiedOnce lists, as KIND/NAME, what has been seen in an environment whose sync
+                  is Once. None of it is copied here again while any environment holds it.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.

@@ -299,6 +299,11 @@ spec:
                       description: Blocked is set if workspace-ops blocked the account,
                         and so may unblock it.
                       type: boolean
+                    installation:
+                      description: |-
+                        Installation is the UID of the CRD under which the User was last seen. A User who
+                        is missing under another was lost with the CRD, not deleted.
+                      type: string
                     user:
                       description: User is the name of the User and of the account.
                       type: string

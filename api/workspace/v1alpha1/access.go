@@ -48,6 +48,10 @@ type AccountStatus struct {
 	// Blocked is set if workspace-ops blocked the account, and so may unblock it.
 	// +optional
 	Blocked bool `json:"blocked,omitempty"`
+	// Installation is the UID of the CRD under which the User was last seen. A User who
+	// is missing under another was lost with the CRD, not deleted.
+	// +optional
+	Installation string `json:"installation,omitempty"`
 }
 
 // AccountsReadyCondition, on the class that enables KubeSphere, says whether each User

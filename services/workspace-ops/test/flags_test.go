@@ -9,12 +9,15 @@ var _ = Describe("The service", func() {
 	It("runs only the reconcilers named, by iceberg's names too", func() {
 		restart("--controllers=WorkspaceTemplateToGroup")
 		provision("picked", threeStages)
+		setMembers("picked", "{group: pickers, role: viewer}")
 		deploy("picked-dev/api", "api:1")
 		Consistently(deployment("picked-test/api")).Should(BeNil())
+		Expect(bindingsIn("picked-dev")()).To(BeEmpty())
 
-		restart("--controllers=DeploymentToEnv")
+		restart("--controllers=DeploymentToEnv,RolebindingToMember")
 		apply(manifest("Workspace", "unpicked", threeStages))
 		Eventually(deployment("picked-prod/api")).Should(exist())
+		Eventually(bindingsIn("picked-dev")).Should(ConsistOf("quintet-group-pickers-view"))
 		Expect(namespace("unpicked-dev")()).To(BeNil())
 	})
 

@@ -60,6 +60,8 @@ type accounts struct {
 	// read saves calls and nothing else: after a restart every account is read again.
 	read   map[string]reading
 	readOn string
+	// installation is that of the Users' CRD, as this pass found it.
+	installation string
 }
 
 // reading is what was found when a person's account was last looked at.
@@ -103,7 +105,10 @@ func (r *accounts) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 	if !known {
 		return reconcile.Result{}, err
 	}
-	if on := fmt.Sprint(class.UID, class.Generation); on != r.readOn {
+	if r.installation, err = r.sphere.UsersInstallation(ctx); r.installation == "" {
+		return reconcile.Result{}, err
+	}
+	if on := fmt.Sprint(class.UID, class.Generation, r.installation); on != r.readOn {
 		r.read, r.readOn = map[string]reading{}, on
 	}
 
@@ -212,6 +217,9 @@ func (r *accounts) sync(ctx context.Context, s *scope.Scope, class *v1alpha1.Wor
 // prepare plans for one person, and does what comes before the record.
 func (r *accounts) prepare(ctx context.Context, d directory, person kubesphere.Person, recorded *v1alpha1.AccountStatus, gone bool) (access.AccountPlan, error) {
 	asIs := access.AccountPlan{Record: recorded}
+	if gone && recorded.Installation != r.installation {
+		return asIs, nil
+	}
 	if gone && !recorded.Blocked {
 		if sure, err := r.sphere.UserGone(ctx, person.Name); !sure {
 			return asIs, err
@@ -222,6 +230,9 @@ func (r *accounts) prepare(ctx context.Context, d directory, person kubesphere.P
 		return asIs, err
 	}
 	next := access.Account(d.server, person, recorded, found)
+	if next.Record != nil {
+		next.Record.Installation = r.installation
+	}
 	if next.Unblock {
 		if err := d.block(ctx, person.Name, false); personal(err) {
 			asIs.Problem = err

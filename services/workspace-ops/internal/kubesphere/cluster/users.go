@@ -45,3 +45,9 @@ func (c *Cluster) UserGone(ctx context.Context, name string) (bool, error) {
 func (c *Cluster) UserEvents(events handler.EventHandler, all func(context.Context) []reconcile.Request) source.Source {
 	return c.users.Source(events, all, personChanged)
 }
+
+// UsersInstallation asks the API server for the UID of the Users' CRD, which is "" if there is none.
+func (c *Cluster) UsersInstallation(ctx context.Context) (string, error) {
+	uid, err := c.users.Installed(ctx)
+	return string(uid), err
+}
