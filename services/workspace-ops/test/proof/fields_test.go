@@ -54,7 +54,7 @@ func TestFields(t *testing.T) {
 
 	t.Run("Environment", proof.Fields[*v1alpha1.Environment]{
 		CRD:    crd("environments"),
-		Bases:  []string{base("Environment", "{overrides: [{kind: Deployment, name: cart, patch: {spec: {replicas: 2}}}]}")},
+		Bases:  []string{base("Environment", "{overrides: [{kind: Deployment, name: cart, patch: {metadata: {labels: {tier: gold}}}}]}")},
 		Values: map[string][]string{"spec.overrides[].patch": {"{spec: {replicas: 3}}"}},
 		Plan: func(environment *v1alpha1.Environment) (any, []string, error) {
 			warnings, err := admit.Environment(nil, environment)
