@@ -39,7 +39,7 @@ func TestScenarios(t *testing.T) {
 		Ready:    []string{"WorkspaceClass", "Workspace"},
 		Systems:  []proof.System{{Name: "gitea", URL: git.URL, State: git.withRepository(git.withMembers), Describe: describeGit}, images.system()},
 		Volatile: append([]string{repositoryVolatile, membersVolatile}, registryVolatile...),
-	}, team(k8s, git, images), promotion(), sharedRepository(git))
+	}, team(k8s, git, images), following(), promotion(), sharedRepository(git))
 }
 
 func team(k8s client.Client, git gitServer, images registryServer) proof.Scenario {
