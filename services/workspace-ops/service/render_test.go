@@ -53,7 +53,7 @@ func TestRenderNeedsNoClassForAWorkspaceWithItsOwnEnvironments(t *testing.T) {
 		made = append(made, line)
 	}
 	g.Expect(made).To(Equal([]string{
-		"/shop-dev", "shop-dev/dev", "/shop-test", "shop-test/cart x6", "/shop-prod", "shop-prod/prod", "shop-prod/cart x1",
+		"/shop-dev", "shop-dev/dev", "/shop-test", "/shop-prod", "shop-prod/prod", "shop-test/cart x6", "shop-prod/cart x1",
 	}))
 	g.Expect(result.Outside).To(BeEmpty())
 	g.Expect(result.Warnings).To(ConsistOf(ContainSubstring("Git group is not shown")))

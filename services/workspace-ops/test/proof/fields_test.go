@@ -25,7 +25,7 @@ func TestFields(t *testing.T) {
 		Bases: []string{
 			base("WorkspaceClass", "{kubesphere: {enabled: true}, environments: [{name: dev}]}"),
 			base("WorkspaceClass", "{registry: {provider: Harbor, url: 'https://images.example.com', secretName: harbor}, environments: [{name: dev}]}"),
-			base("WorkspaceClass", "{git: {provider: GitLab, url: 'https://git.example.com', secretName: git}, environments: [{name: dev}]}"),
+			base("WorkspaceClass", "{git: {provider: GitLab, url: 'https://git.example.com', secretName: git}, pipelines: [{name: default}], environments: [{name: dev}]}"),
 			base("WorkspaceClass", "{git: {provider: Gitea, url: 'https://git.example.com', secretName: git}, environments: [{name: dev}]}"),
 		},
 		Plan: func(class *v1alpha1.WorkspaceClass) (any, []string, error) {
@@ -97,6 +97,7 @@ type workspacePlan struct {
 	Group        git.Group
 	GroupRecord  *v1alpha1.GitGroup
 	DeletesGroup bool
+	Repository   repository.Wanted
 	Mirrored     []client.Object
 	Project      projectPlan
 	Bindings     []*rbacv1.RoleBinding
@@ -122,6 +123,8 @@ func planWorkspace(workspace *v1alpha1.Workspace, class *v1alpha1.WorkspaceClass
 		if group, _, err := plan.WantedGroup(workspace, class.Spec.Git); err == nil {
 			next.Group, next.GroupRecord = group, plan.GroupRecord(class.Spec.Git, group)
 			next.Secret = plan.Credentials(class.Spec.Git, "home")
+			// With no pipeline to match, none is wanted.
+			next.Repository, _ = repository.Want(&v1alpha1.Repository{ObjectMeta: metav1.ObjectMeta{Name: "cart"}}, class, group.Path)
 		}
 	}
 	next.Project = planProject(workspace, class)
