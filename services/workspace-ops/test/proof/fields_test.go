@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -32,6 +33,8 @@ func TestFields(t *testing.T) {
 			warnings, err := admit.Class(class, nil)
 			return planWorkspace(&v1alpha1.Workspace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}, Spec: v1alpha1.WorkspaceSpec{
 				Members: []v1alpha1.Member{{User: "ann", Email: "ann@example.com", Role: v1alpha1.RoleDeveloper}},
+				// Only one of the providers must shorten this.
+				Description: strings.Repeat("a", 300),
 			}}, class), warnings, err
 		},
 	}.Test)
