@@ -79,6 +79,9 @@ func Class(class *v1alpha1.WorkspaceClass, workspaces []v1alpha1.Workspace) ([]s
 	if err != nil {
 		return nil, err
 	}
+	if err := plan.KnownRegistry(class.Spec.Registry); err != nil {
+		return nil, err
+	}
 	var doomed []string
 	for _, workspace := range workspaces {
 		if workspace.Spec.ClassName == class.Name && len(workspace.Spec.Environments) == 0 {

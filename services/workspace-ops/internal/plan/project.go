@@ -37,6 +37,15 @@ func RegistryHost(server *v1alpha1.RegistryServer) string {
 	return strings.TrimSuffix(strings.ToLower(address.Host), map[string]string{"http": ":80", "https": ":443"}[address.Scheme])
 }
 
+// KnownRegistry returns the problem that a server, which may be nil, is not a Harbor. The CRD
+// may be newer than the service, and another make must not be sent Harbor's calls.
+func KnownRegistry(server *v1alpha1.RegistryServer) error {
+	if server != nil && server.Provider != v1alpha1.RegistryProviderHarbor {
+		return condition.Invalid("InvalidSpec", "spec.registry.provider: %q is unknown to this version; use Harbor", server.Provider)
+	}
+	return nil
+}
+
 // RegistryCredentials returns the Secret that signs in to a registry. Like [Credentials],
 // it is always in home.
 func RegistryCredentials(server *v1alpha1.RegistryServer, home string) types.NamespacedName {

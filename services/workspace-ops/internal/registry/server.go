@@ -32,6 +32,9 @@ type server struct {
 // connect returns the server of a class that has spec.registry, with the credentials
 // that its Secret holds now.
 func (r *Registry) connect(ctx context.Context, class *v1alpha1.WorkspaceClass) (*server, error) {
+	if err := plan.KnownRegistry(class.Spec.Registry); err != nil {
+		return nil, err
+	}
 	var secret corev1.Secret
 	key := plan.RegistryCredentials(class.Spec.Registry, r.home)
 	if err := r.manager.GetClient().Get(ctx, key, &secret); apierrors.IsNotFound(err) {

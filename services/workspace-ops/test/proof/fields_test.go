@@ -23,6 +23,8 @@ import (
 func TestFields(t *testing.T) {
 	t.Run("WorkspaceClass", proof.Fields[*v1alpha1.WorkspaceClass]{
 		CRD: crd("workspaceclasses"),
+		// Its enum has one value, so only a refusal can show that it is read.
+		Values: map[string][]string{"spec.registry.provider": {"Quay"}},
 		Bases: []string{
 			base("WorkspaceClass", "{kubesphere: {enabled: true}, environments: [{name: dev}]}"),
 			base("WorkspaceClass", "{registry: {provider: Harbor, url: 'https://images.example.com', secretName: harbor}, environments: [{name: dev}]}"),
