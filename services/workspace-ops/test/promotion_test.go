@@ -89,19 +89,19 @@ var _ = Describe("Environments", func() {
 	})
 
 	It("neither read from nor write to a namespace that only has an environment's name", func() {
-		apply(`{apiVersion: v1, kind: Namespace, metadata: {name: squat-test, labels: {quintet.dev/workspace: squat, quintet.dev/environment: test}}}`)
-		apply(`{apiVersion: v1, kind: Secret, metadata: {namespace: squat-test, name: theirs, annotations: {quintet.dev/mirror: values}}, stringData: {key: value}}`)
-		apply(manifest("Workspace", "squat", `{className: plain, environments: [
+		apply(`{apiVersion: v1, kind: Namespace, metadata: {name: mimic-test, labels: {quintet.dev/workspace: mimic, quintet.dev/environment: test}}}`)
+		apply(`{apiVersion: v1, kind: Secret, metadata: {namespace: mimic-test, name: theirs, annotations: {quintet.dev/mirror: values}}, stringData: {key: value}}`)
+		apply(manifest("Workspace", "mimic", `{className: plain, environments: [
 			{name: dev}, {name: test}, {name: prod, secretValues: true}, {name: lab, sync: Once, secretValues: true}]}`))
-		apply(manifest("Environment", "squat-test/test", "{}"))
-		Eventually(namespace("squat-dev")).Should(exist())
-		deploy("squat-dev/cart", "cart:1", ofCart)
+		apply(manifest("Environment", "mimic-test/test", "{}"))
+		Eventually(namespace("mimic-dev")).Should(exist())
+		deploy("mimic-dev/cart", "cart:1", ofCart)
 
-		Eventually(deployment("squat-lab/cart")).Should(exist())
-		Eventually(environment("squat-test/test")).Should(beBlocked("NamespaceUnavailable", "does not belong"))
-		Eventually(environment("squat-prod/prod")).Should(beBlocked("UpstreamUnavailable", "squat-test"))
-		Expect(deployment("squat-test/cart")()).To(BeNil())
-		Expect(fetch[corev1.Secret]("squat-prod/theirs")()).To(BeNil())
-		Expect(fetch[corev1.Secret]("squat-lab/theirs")()).To(BeNil())
+		Eventually(deployment("mimic-lab/cart")).Should(exist())
+		Eventually(environment("mimic-test/test")).Should(beBlocked("NamespaceUnavailable", "does not belong"))
+		Eventually(environment("mimic-prod/prod")).Should(beBlocked("UpstreamUnavailable", "mimic-test"))
+		Expect(deployment("mimic-test/cart")()).To(BeNil())
+		Expect(fetch[corev1.Secret]("mimic-prod/theirs")()).To(BeNil())
+		Expect(fetch[corev1.Secret]("mimic-lab/theirs")()).To(BeNil())
 	})
 })
