@@ -188,7 +188,7 @@ func (p *Pass) baseless(ctx context.Context, rival client.Object, theirs Locatio
 	}
 	_, account, err := p.session(ctx, theirs, rival.GetNamespace())
 	if condition.AsProblem(err) != nil {
-		return true, nil
+		return true, nil //nolint:nilerr // That the rival may not use the identity is the answer.
 	}
 	return account != theirs.Account, err
 }

@@ -29,7 +29,6 @@ var (
 
 var (
 	demo        = standin.Cluster{Namespace: "${RUN}", Name: "demo", Region: region}
-	cluster     = demo.SelfManaged()
 	eksCluster  = demo.EKS()
 	rosaCluster = demo.ROSA()
 )
