@@ -34,6 +34,9 @@ var condaPackages = []condaPackage{
 	{"kubernetes-client", "1.34.3", []string{"kubectl"}, regexp.MustCompile(`Client Version: v1\.3[3-5]\.`), []string{"version", "--client"}},
 	{"gitea", "1.25.5", []string{"gitea"}, regexp.MustCompile(`version 1\.25\..*sqlite`), []string{"--version"}},
 	{"moto", "5.1.22", []string{"moto_server"}, regexp.MustCompile(`^5\.1\.22$`), []string{"./python3", "-c", "import flask, flask_cors, moto; print(moto.__version__)"}},
+	{"rclone", "1.73.3", []string{"rclone"}, regexp.MustCompile(`^rclone v1\.73\.`), []string{"version"}},
+	// Only the system's fusermount3 is setuid, which all but root need, so any version of it will do.
+	{"libfuse3", "3.18.2", []string{"fusermount3"}, regexp.MustCompile(`version: 3\.`), []string{"--version"}},
 	{"golangci-lint", "2.12.2", []string{"golangci-lint"}, regexp.MustCompile(`version 2\.12\.`), []string{"--version"}},
 	{"actionlint", "1.7.12", []string{"actionlint"}, regexp.MustCompile(`^v?1\.7\.`), []string{"-version"}},
 	{"shellcheck", "0.11.0", []string{"shellcheck"}, regexp.MustCompile(`version: 0\.11\.`), []string{"--version"}},
@@ -75,6 +78,9 @@ func (in *Installer) packaged(ctx context.Context, program string) (string, erro
 		}
 		return os.WriteFile(marker, nil, 0o644)
 	})
+	if path := filepath.Join(prefix, "sbin", program); exists(path) {
+		return path, err
+	}
 	return filepath.Join(prefix, "bin", program), err
 }
 
