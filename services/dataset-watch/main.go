@@ -1,9 +1,49 @@
-// Command dataset-watch runs the controllers of Datasets and their ThinRuntimes.
+// Command dataset-watch runs the controllers of Datasets. With a subcommand it is one of
+// the programs that run in their pods.
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
 	"quintet.dev/services/dataset-watch/service"
 	"quintet.dev/shared/manager"
 )
 
-func main() { manager.Main(service.New()) }
+// subcommands get a context that ends at the first SIGTERM or SIGINT.
+var subcommands = map[string]func(ctx context.Context, args []string) error{
+	// Each takes --help.
+}
+
+func main() {
+	if len(os.Args) < 2 || strings.HasPrefix(os.Args[1], "-") {
+		manager.Main(service.New())
+		return
+	}
+	os.Exit(run(os.Args[1], os.Args[2:]))
+}
+
+func run(name string, args []string) int {
+	subcommand, ok := subcommands[name]
+	if !ok {
+		fmt.Fprintf(os.Stderr, "dataset-watch: there is no subcommand %q; give none to run the controllers, or one of %s\n",
+			name, strings.Join(slices.Sorted(maps.Keys(subcommands)), ", "))
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	if err := subcommand(ctx, args); err != nil && !errors.Is(err, pflag.ErrHelp) {
+		fmt.Fprintf(os.Stderr, "dataset-watch %s: %v\n", name, err)
+		return 1
+	}
+	return 0
+}

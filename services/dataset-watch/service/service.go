@@ -2,14 +2,9 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path"
-	"strings"
+	"errors"
 
-	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -59,37 +54,10 @@ func New() manager.Service {
 				Setup: func(_ context.Context, m *manager.Manager) error { return controller.SetupOperations(m) },
 			},
 		},
-		Webhooks: withIndexes(func(m *manager.Manager) error { return admission.Setup(m, f.Settings) }),
+		Webhooks: withIndexes(func(m *manager.Manager) error {
+			return errors.Join(
+				admission.Setup(m, f.Settings),
+			)
+		}),
 	}
-}
-
-type flags struct {
-	plan.Settings
-	configStorage string
-}
-
-func (f *flags) add(set *pflag.FlagSet) {
-	set.StringVar(&f.MountRoot, "mount-root", f.MountRoot, "`folder` on each node under which new datasets are mounted")
-	set.StringSliceVar(&f.LocalRoots, "local-roots", f.LocalRoots, "`folders` of a node under which a Dataset may name a host path")
-	set.StringVar(&f.configStorage, "fuse-config-storage", cmp.Or(os.Getenv("THIN_FUSE_CONFIG_STORAGE"), "configmap"),
-		"`kind` that holds a new runtime's config.json: configmap, or secret to put Secrets' values in it; also $THIN_FUSE_CONFIG_STORAGE")
-}
-
-func (f *flags) validate() error {
-	if !path.IsAbs(f.MountRoot) {
-		return fmt.Errorf("--mount-root %q: give an absolute path", f.MountRoot)
-	}
-	for _, root := range f.LocalRoots {
-		if !path.IsAbs(root) {
-			return fmt.Errorf("--local-roots %q: give absolute paths", root)
-		}
-	}
-	switch strings.ToLower(f.configStorage) {
-	case "configmap":
-	case "secret":
-		f.ConfigInSecret = true
-	default:
-		return fmt.Errorf("--fuse-config-storage %q: choose configmap or secret", f.configStorage)
-	}
-	return nil
 }

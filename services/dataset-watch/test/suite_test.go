@@ -90,7 +90,12 @@ func manifest(kind, name, spec string) string {
 	if kind == "ThinRuntimeProfile" {
 		namespace = `""`
 	}
-	return fmt.Sprintf("apiVersion: data.fluid.io/v1alpha1\nkind: %s\nmetadata: {name: %s, namespace: %s}\nspec: %s\n", kind, name, namespace, spec)
+	more := ""
+	if kind == "Dataset" {
+		// Or a slow machine would give it a runtime that the scenario does not expect.
+		more = `, annotations: {quintet.dev/auto-runtime: "false"}`
+	}
+	return fmt.Sprintf("apiVersion: data.fluid.io/v1alpha1\nkind: %s\nmetadata: {name: %s, namespace: %s%s}\nspec: %s\n", kind, name, namespace, more, spec)
 }
 
 const oneMount = "{mounts: [{name: a, mountPoint: 's3://bucket/a'}]}"

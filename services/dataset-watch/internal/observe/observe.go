@@ -64,6 +64,15 @@ func (o *Observer) Complete(ctx context.Context, in Inputs) (Inputs, error) {
 	return in, r.err
 }
 
+// Look reads everything around a Dataset's name, mostly from the cache.
+func (o *Observer) Look(ctx context.Context, key types.NamespacedName) (*plan.Observed, error) {
+	in, err := o.Complete(ctx, Inputs{Key: key})
+	if err != nil {
+		return nil, err
+	}
+	return o.Observe(ctx, in)
+}
+
 // Observe reads the rest, mostly from the cache.
 func (o *Observer) Observe(ctx context.Context, in Inputs) (*plan.Observed, error) {
 	return o.observe(ctx, in, false)

@@ -18,21 +18,6 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// Settings are the service's own flags.
-type Settings struct {
-	// MountRoot is the folder on each node under which datasets are mounted.
-	MountRoot string
-	// ConfigInSecret keeps config.json in a Secret, with the values of encrypted options.
-	ConfigInSecret bool
-	// LocalRoots are the folders of a node under which a Dataset may name a host path.
-	LocalRoots []string
-}
-
-// DefaultSettings returns the flags' defaults.
-func DefaultSettings() Settings {
-	return Settings{MountRoot: "/runtime-mnt", LocalRoots: []string{"/mnt", "/data"}}
-}
-
 // Observed is what exists around one name. Whatever is nil does not exist. A child is
 // whatever has the child's name, and may be someone else's.
 type Observed struct {
