@@ -30,10 +30,17 @@ type recipe struct {
 
 var recipes = map[string]recipe{
 	"ytsaurus":      ytsaurusRecipe,
-	"dataset-watch": {group: "data.fluid.io", ready: []string{"Dataset", "ThinRuntime"}},
+	"dataset-watch": datasetRecipe,
 	"edge-apps":     {group: "apps.openyurt.io", ready: []string{"YurtAppDaemon", "YurtAppSet"}},
 	"workspace-ops": {group: "workspace.quintet.dev", ready: []string{"Workspace", "Repository"}, outside: startWorkspaceServers},
 	"aws-pools":     awsRecipe,
+}
+
+var datasetRecipe = recipe{
+	group: "data.fluid.io",
+	ready: []string{"Dataset", "ThinRuntime"},
+	// The simulated pods' addresses may be those of real machines on the user's network.
+	env: func(*Sandbox) []string { return []string{"QUINTET_POD_NETWORKS=127.0.0.0/8"} },
 }
 
 // bringUp starts a service, and gives it what a real cluster would already have.
