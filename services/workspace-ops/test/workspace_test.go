@@ -30,11 +30,12 @@ var _ = Describe("A Workspace", func() {
 		Eventually(workspace("kept")).Should(And(
 			report(v1alpha1.NamespacesReadyCondition, metav1.ConditionFalse, "NotOwned", "kept-dev", "spec.adopt"),
 			report(v1alpha1.GitReadyCondition, metav1.ConditionFalse, "NotOwned", "spec.adopt"),
+			report(v1alpha1.RegistryReadyCondition, metav1.ConditionFalse, "NotOwned", "spec.adopt"),
 			report(condition.Stalled, metav1.ConditionTrue, "NotOwned"),
 		))
 		Expect(organisation("kept")()).To(Equal(first))
 
-		provision("kept", "{adopt: [Namespaces, Git]}")
+		provision("kept", "{adopt: [Namespaces, Git, Registry]}")
 		id := string(must(workspace("kept")).UID)
 		Expect(namespace("kept-prod")()).To(have("Annotations", HaveKeyWithValue(v1alpha1.IDAnnotation, id)))
 		Expect(organisation("kept")()).To(And(have("ID", first.ID), have("Description", "[quintet:kept:"+id+"]")))

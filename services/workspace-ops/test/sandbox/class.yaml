@@ -26,6 +26,10 @@ spec:
     url: "${GITEA_URL}"
     secretName: gitea
     createUsers: true
+  registry:
+    provider: Harbor
+    url: "${HARBOR_URL}"
+    secretName: harbor
   environments:
     - name: dev
     - name: prod
