@@ -15,6 +15,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"quintet.dev/services/dataset-watch/internal/mount"
+	"quintet.dev/services/dataset-watch/internal/work"
 	"quintet.dev/services/dataset-watch/service"
 	"quintet.dev/shared/manager"
 )
@@ -22,6 +24,12 @@ import (
 // subcommands get a context that ends at the first SIGTERM or SIGINT.
 var subcommands = map[string]func(ctx context.Context, args []string) error{
 	// Each takes --help.
+	"mount":       mount.Main,
+	"mount-check": mount.CheckMain,
+	"load":        work.LoadMain,
+	"migrate":     work.MigrateMain,
+	"backup":      work.BackupMain,
+	"restore":     work.RestoreMain,
 }
 
 func main() {

@@ -8,11 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,10 +26,11 @@ import (
 
 // settings are the command line.
 type settings struct {
-	config, runDir, cacheDir, listen, engine string
-	cacheBytes, uid, gid                     int64
-	allowEnvAuth, count, noMetrics, sidecar  bool
-	recheck, drainTimeout                    time.Duration
+	config, runDir, cacheDir, engine        string
+	port                                    int
+	cacheBytes, uid, gid                    int64
+	allowEnvAuth, count, noMetrics, sidecar bool
+	recheck, drainTimeout                   time.Duration
 }
 
 func parse(args []string) (settings, error) {
@@ -47,7 +46,7 @@ func parse(args []string) (settings, error) {
 	flags.BoolVar(&s.count, "count", false, "List the sources once, for their size and number of files.")
 	flags.BoolVar(&s.noMetrics, "no-metrics", false, "Serve no Prometheus metrics.")
 	flags.BoolVar(&s.sidecar, strings.TrimPrefix(contract.SidecarFlag, "--"), false, "Serve no port, and take a cache of one's own within --cache-dir.")
-	flags.StringVar(&s.listen, "listen", net.JoinHostPort(os.Getenv("POD_IP"), strconv.Itoa(contract.Port)), "The address for readiness and statistics.")
+	flags.IntVar(&s.port, "port", contract.Port, "The port for readiness and statistics: on $POD_IP if that is set, else on all addresses.")
 	flags.StringVar(&s.engine, "engine", "mount2", "Which of rclone's FUSE servers to run: mount2 or mount.")
 	flags.DurationVar(&s.recheck, "recheck", 10*time.Second, "How often to reread the config and its Secrets, and to try failing sources.")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", 10*time.Minute, "How long to wait for queued uploads before ending.")
@@ -70,9 +69,7 @@ func parse(args []string) (settings, error) {
 // what was written has been uploaded.
 func Main(ctx context.Context, args []string) error {
 	settings, err := parse(args)
-	if errors.Is(err, pflag.ErrHelp) {
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	s := &supervisor{settings: settings, log: slog.New(slog.NewTextHandler(os.Stderr, nil)), wake: make(chan struct{}, 1)}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"quintet.dev/services/dataset-watch/internal/mount/contract"
@@ -19,9 +21,9 @@ const (
 )
 
 func (s *supervisor) serve() (stop func(), err error) {
-	listener, err := net.Listen("tcp", s.listen)
+	listener, err := net.Listen("tcp", net.JoinHostPort(os.Getenv("POD_IP"), strconv.Itoa(s.port)))
 	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
+		return nil, fmt.Errorf("--port: %w", err)
 	}
 	s.log.Info("Serving statistics", "address", listener.Addr().String())
 	server := &http.Server{Handler: s.handler(), ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second}

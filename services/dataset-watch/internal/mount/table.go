@@ -46,9 +46,7 @@ func CheckMain(ctx context.Context, args []string) error {
 	timeout := flags.Duration("timeout", 30*time.Second, "How long to wait.")
 	// A sub-path may start with a hyphen.
 	flags.SetInterspersed(false)
-	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
-		return nil
-	} else if err != nil {
+	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	target, sub := filepath.Clean(flags.Arg(0)), filepath.Clean(strings.TrimLeft(flags.Arg(1), "/"))

@@ -50,6 +50,8 @@ type Options struct {
 	// Count has the sources listed once they are ready, for Stats.Totals.
 	Count     bool
 	NoMetrics bool
+	// Port, unless it is 0, replaces the usual one.
+	Port int32
 }
 
 // Args returns the arguments of our binary that run a mount with these options.
@@ -63,6 +65,9 @@ func (o Options) Args() []string {
 	}
 	if o.GID != nil {
 		args = append(args, fmt.Sprintf("--gid=%d", *o.GID))
+	}
+	if o.Port != 0 {
+		args = append(args, fmt.Sprintf("--port=%d", o.Port))
 	}
 	if o.AllowEnvAuth {
 		args = append(args, "--allow-env-auth")
