@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"quintet.dev/services/dataset-watch/internal/csi"
 	"quintet.dev/services/dataset-watch/internal/mount"
 	"quintet.dev/services/dataset-watch/internal/work"
 	"quintet.dev/services/dataset-watch/service"
@@ -26,6 +27,7 @@ var subcommands = map[string]func(ctx context.Context, args []string) error{
 	// Each takes --help.
 	"mount":       mount.Main,
 	"mount-check": mount.CheckMain,
+	"node-plugin": csi.Main,
 	"load":        work.LoadMain,
 	"migrate":     work.MigrateMain,
 	"backup":      work.BackupMain,

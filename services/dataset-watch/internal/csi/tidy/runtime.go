@@ -1,0 +1,122 @@
+// Package tidy decides which labels and caches a node keeps. It is pure.
+package tidy
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
+)
+
+const (
+	prefixFuse    = "fluid.io/f-"
+	prefixStorage = "fluid.io/s-"
+	labelCount    = "fluid.io/dataset-num"
+	// labelBalloon is in the selector of a reference's DaemonSet, which never runs.
+	labelBalloon       = "fluid.io/fuse-balloon"
+	annotationRendered = "quintet.dev/rendered"
+	builtInProfile     = "quintet-rclone"
+)
+
+// Runtime is a ThinRuntime as a node sees it.
+type Runtime struct {
+	Key       types.NamespacedName
+	FuseLabel string
+	Policy    fluid.FuseCleanPolicy
+	BuiltIn   bool
+	Deleting  bool
+
+	daemonSet types.UID
+	template  string
+}
+
+// NewRuntime returns false for a runtime that can have no FUSE pod. A missing profile may be empty.
+func NewRuntime(runtime *fluid.ThinRuntime, profile *fluid.ThinRuntimeProfile, set *appsv1.DaemonSet) (Runtime, bool) {
+	r := Runtime{
+		Key:       types.NamespacedName{Namespace: runtime.Namespace, Name: runtime.Name},
+		FuseLabel: FuseLabel(set),
+		Policy:    cmp.Or(runtime.Spec.Fuse.CleanPolicy, profile.Spec.Fuse.CleanPolicy),
+		BuiltIn:   ProfileName(runtime) == builtInProfile,
+		Deleting:  runtime.DeletionTimestamp != nil,
+		daemonSet: set.UID, template: set.Spec.Template.Annotations[annotationRendered],
+	}
+	return r, r.FuseLabel != "" && metav1.IsControlledBy(set, runtime)
+}
+
+// ProfileName names the profile of a runtime that is no reference's.
+func ProfileName(runtime *fluid.ThinRuntime) string {
+	return cmp.Or(runtime.Spec.ProfileName, builtInProfile)
+}
+
+// FuseLabel returns the node label that starts a DaemonSet's pod, or "" if none does.
+func FuseLabel(set *appsv1.DaemonSet) string {
+	selector := set.Spec.Template.Spec.NodeSelector
+	if selector[labelBalloon] != "" {
+		return ""
+	}
+	// A user's own selector may name another dataset's label, so the set's own forms go first.
+	own := []string{prefixFuse + set.Labels["fluid.io/dataset-id"], prefixFuse + set.Namespace + "-" + set.Labels["release"]}
+	for _, key := range append(own, slices.Sorted(maps.Keys(selector))...) {
+		if strings.HasPrefix(key, prefixFuse) && selector[key] == "true" {
+			return key
+		}
+	}
+	return ""
+}
+
+// storageLabel has the same suffix as the FUSE label: the prefixes are equally long, so
+// both switch to the UID together.
+func (r Runtime) storageLabel() string {
+	return prefixStorage + strings.TrimPrefix(r.FuseLabel, prefixFuse)
+}
+
+func (r Runtime) isFusePod(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.UID == r.daemonSet && pod.Namespace == r.Key.Namespace
+}
+
+func (r Runtime) isWorker(pod *corev1.Pod) bool {
+	return pod.Namespace == r.Key.Namespace && pod.Labels["role"] == "thin-worker" && pod.Labels["release"] == r.Key.Name
+}
+
+// cacheOf returns the folder of the node in which a built-in FUSE pod or sidecar caches, or "". It is
+// one that the pod may write, so removing it gives the pod's author no new power.
+func (r Runtime) cacheOf(pod *corev1.Pod) string {
+	for _, container := range pod.Spec.Containers {
+		for _, arg := range slices.Concat(container.Command, container.Args) {
+			if dir, ok := strings.CutPrefix(arg, "--cache-dir="); ok {
+				if host := onHost(pod, container, path.Clean(dir)); strings.HasSuffix(host, "/"+r.Key.String()) {
+					return host
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func onHost(pod *corev1.Pod, container corev1.Container, dir string) string {
+	var nearest corev1.VolumeMount
+	for _, mount := range container.VolumeMounts {
+		if within(dir, mount.MountPath) && len(mount.MountPath) > len(nearest.MountPath) {
+			nearest = mount
+		}
+	}
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Name == nearest.Name && volume.HostPath != nil && !nearest.ReadOnly {
+			return path.Join(volume.HostPath.Path, nearest.SubPath, strings.TrimPrefix(dir, path.Clean(nearest.MountPath)))
+		}
+	}
+	return ""
+}
+
+func within(inner, dir string) bool {
+	return strings.HasPrefix(path.Clean(inner)+"/", strings.TrimSuffix(path.Clean(dir), "/")+"/")
+}
