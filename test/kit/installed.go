@@ -134,6 +134,11 @@ func (s *Sandbox) redirectWebhooks(ctx context.Context, service, port string) er
 			return err
 		}
 	}
+	if name := recipes[service].podWebhooks; name != "" {
+		if err := redirect("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", name); err != nil {
+			return err
+		}
+	}
 	crds, err := s.ownCRDs(service)
 	for _, name := range crds {
 		if err == nil {

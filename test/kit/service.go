@@ -18,6 +18,8 @@ type recipe struct {
 	group string
 	// ready lists the kinds in its example that must become Ready.
 	ready []string
+	// podWebhooks names a MutatingWebhookConfiguration that it has beside its own.
+	podWebhooks string
 	// outside starts the systems that it talks to.
 	outside func(context.Context, *Sandbox) error
 	// crds returns a folder with the CRDs of its neighbours.
@@ -37,8 +39,9 @@ var recipes = map[string]recipe{
 }
 
 var datasetRecipe = recipe{
-	group: "data.fluid.io",
-	ready: []string{"Dataset", "ThinRuntime"},
+	group:       "data.fluid.io",
+	podWebhooks: "fluid-pod-admission-webhook",
+	ready:       []string{"Dataset", "ThinRuntime"},
 	// The simulated pods' addresses may be those of real machines on the user's network.
 	env: func(*Sandbox) []string { return []string{"QUINTET_POD_NETWORKS=127.0.0.0/8"} },
 }
