@@ -14,6 +14,7 @@ PLUGIN ?= kubectl-quintet
 VERSION ?= v0.0.0-devel
 REGISTRY ?=
 BASE_IMAGE ?=
+MOUNT_BASE_IMAGE ?=
 PLATFORMS ?= linux/amd64,linux/arm64
 DIST_PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 DIST ?= dist
@@ -54,9 +55,9 @@ install: build ## Copy them to PREFIX/bin (default: ~/.local/bin)
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install $(addprefix bin/,$(SERVICES) $(PLUGIN)) "$(DESTDIR)$(PREFIX)/bin"
 
-images: ## Build an image per service into dist/images, or push it to REGISTRY
+images: ## Build the images into dist/images, or push them to REGISTRY
 	@ko=$$($(PREPARE) -print ko) && $(PREPARE) release && \
-	$(RELEASE) -tool "$$ko" -base "$(BASE_IMAGE)" -platforms "$(PLATFORMS)" images $(SERVICES)
+	$(RELEASE) -tool "$$ko" -base "$(BASE_IMAGE)" -mount-base "$(MOUNT_BASE_IMAGE)" -platforms "$(PLATFORMS)" images $(SERVICES)
 
 dist: ## Write archives, packaged charts and their checksums to dist/
 	@helm=$$($(PREPARE) -print helm) && $(PREPARE) release && \

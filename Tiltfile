@@ -22,6 +22,7 @@ config.define_string_list('allow-context', usage='a further context that is for 
 config.define_string('registry', usage='where images are pushed')
 config.define_string('registry-in-cluster', usage='the same registry as the nodes name it, if that differs')
 config.define_string('base-image', usage='the base image, or scratch')
+config.define_string('mount-base-image', usage='the base of the mount image of dataset-watch')
 config.define_string('values', usage='a file of Helm values for the chosen services')
 settings = config.parse()
 
@@ -84,6 +85,7 @@ def as_images(context):
         'REGISTRY': registry,
         'REGISTRY_IN_CLUSTER': settings.get('registry-in-cluster', registry),
         'BASE_IMAGE': settings.get('base-image', os.getenv('BASE_IMAGE', '')),
+        'MOUNT_BASE_IMAGE': settings.get('mount-base-image', os.getenv('MOUNT_BASE_IMAGE', '')),
         'VALUES': settings.get('values', ''),
     }
     # Builds at the same time would compile the libraries that they share several times.

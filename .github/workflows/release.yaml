@@ -1,7 +1,7 @@
 # A tag such as services/edge-apps/v0.1.0 ships that service alone; cli/v0.1.0 ships the plugin.
 #
-# With the variable REGISTRY and the secrets REGISTRY_USER and REGISTRY_PASSWORD, the image
-# is pushed there. Without them it is attached to the release as tarballs.
+# With the variable REGISTRY and the secrets REGISTRY_USER and REGISTRY_PASSWORD, the images
+# are pushed there. Without them they are attached to the release as tarballs.
 name: release
 on:
   push:
@@ -34,6 +34,7 @@ jobs:
       SHIPPED: ${{ needs.tag.outputs.module }}
       REGISTRY: ${{ vars.REGISTRY }}
       BASE_IMAGE: ${{ vars.BASE_IMAGE }}
+      MOUNT_BASE_IMAGE: ${{ vars.MOUNT_BASE_IMAGE }}
     steps:
     - uses: actions/checkout@v5
     - uses: actions/setup-go@v6

@@ -3,8 +3,10 @@ package main
 import (
 	"bytes"
 	"embed"
+	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -15,9 +17,10 @@ import (
 //go:embed all:chart
 var chartSource embed.FS
 
-// extras holds, in a folder per service, what is added to the end of its chart's templates.
+// extras holds, in a folder per service, further files of its chart, and what is added to the
+// end of the others.
 //
-//go:embed extras
+//go:embed all:extras
 var extras embed.FS
 
 func (s *service) chart() string { return "deploy/charts/" + s.name }
@@ -27,24 +30,7 @@ func writeChart(s *service) error {
 	if err != nil {
 		return err
 	}
-	if err := fs.WalkDir(chartSource, "chart", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := chartSource.ReadFile(name)
-		content = bytes.ReplaceAll(content, []byte("SERVICE"), []byte(s.name))
-		switch {
-		case strings.Contains(name, "/templates/"):
-			content = append([]byte("{{- /* "+strings.Trim(header, "# \n")+" */ -}}\n"), content...)
-			if extra, err := extras.ReadFile(path.Join("extras", s.name, entry.Name())); err == nil {
-				content = append(content, extra...)
-			}
-		case path.Ext(name) == ".yaml":
-			content = append([]byte(header), content...)
-		}
-		files[strings.TrimPrefix(name, "chart/")] = content
-		return err
-	}); err != nil {
+	if err := errors.Join(addSource(files, chartSource, "chart", s.name), addSource(files, extras, "extras/"+s.name, s.name)); err != nil {
 		return err
 	}
 
@@ -60,6 +46,43 @@ func writeChart(s *service) error {
 	files["files/webhooks.yaml"] = append([]byte(header), webhooks...)
 	return writeFiles(s.chart(), files)
 }
+
+// addSource adds the files under root, if there is one. A file of the same name is extended.
+func addSource(files map[string][]byte, source embed.FS, root, service string) error {
+	return fs.WalkDir(source, root, func(file string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := source.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		content = bytes.ReplaceAll(content, []byte("SERVICE"), []byte(service))
+		name := strings.TrimPrefix(file, root+"/")
+		before, extends := files[name]
+		switch {
+		case extends && name == "values.schema.json":
+			// The file holds only properties, one a line.
+			files[name] = bytes.Replace(before, []byte(lastProperty), slices.Concat([]byte(",\n"), bytes.TrimRight(content, "\n"), []byte(lastProperty)), 1)
+			return nil
+		case extends && name == "values.yaml":
+			// helm upgrade --reuse-values hides a chart's new values from its templates.
+			files["files/defaults.yaml"] = append([]byte(header), content...)
+		case extends:
+		case strings.HasPrefix(name, "templates/"):
+			before = []byte("{{- /* " + strings.Trim(header, "# \n") + " */ -}}\n")
+		case path.Ext(name) == ".yaml":
+			before = []byte(header)
+		}
+		files[name] = append(before, content...)
+		return nil
+	})
+}
+
+// lastProperty is what follows the last property in the schema of the values.
+const lastProperty = "\n  }\n}\n"
 
 // crdFiles returns copies of the service's CRDs, since neither Helm nor kustomize reads
 // outside its folder. They are JSON, which is half the size: Helm stores a release, with

@@ -17,7 +17,7 @@ import (
 var sourceComment = regexp.MustCompile(`(?m)^# Source: .*\n`)
 
 // writeBase writes the chart, rendered with its defaults, as a kustomize base. The folder
-// controller in it has all but the CRDs and the namespace, so it is safe to delete.
+// controller in it has all but the CRDs and the services' namespace, so it is safe to delete.
 func writeBase(s *service, helm string) error {
 	files, err := crdFiles(s, "crds")
 	if err != nil {
@@ -25,7 +25,7 @@ func writeBase(s *service, helm string) error {
 	}
 	files["crds/kustomization.yaml"] = kustomization(slices.Sorted(maps.Keys(files))...)
 
-	templates := []string{"rbac.yaml", "workload.yaml", "webhooks.yaml"}
+	templates := append([]string{"rbac.yaml", "workload.yaml", "webhooks.yaml"}, s.templates...)
 	for _, template := range templates {
 		command := exec.Command(helm, "template", s.chart(), "--namespace", namespace, "--set", "crds.install=false", "--show-only", "templates/"+template)
 		command.Stderr = os.Stderr

@@ -27,16 +27,19 @@ type service struct {
 	everywhere []string
 	// listed has those of its own that it only lists there.
 	listed []string
+	// templates are those among its extras that its base has as files of their own.
+	templates []string
 
 	crds  []*apiextensionsv1.CustomResourceDefinition
 	rules rules
-	// webhooks are by the kind of their configuration. A validating one's fields are a subset.
+	// webhooks are by the kind of their configuration, or KIND/NAME if that is not named after
+	// the service. A validating one's fields are a subset.
 	webhooks map[string][]admissionv1.MutatingWebhook
 }
 
 var services = map[string]service{
 	"aws-pools":     {api: "infrastructure", listed: []string{"awsfargateprofiles", "awsmachinepools", "awsmanagedmachinepools"}},
-	"dataset-watch": {api: "fluid"},
+	"dataset-watch": {api: "fluid", templates: []string{"node.yaml"}},
 	"edge-apps":     {api: "openyurt", everywhere: []string{"services"}},
 	"workspace-ops": {api: "workspace", everywhere: []string{"secrets", "environments", "pagers", "rolebindings", "roles", "serviceaccounts"}},
 	"ytsaurus":      {api: "ytsaurus"},

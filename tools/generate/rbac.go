@@ -23,7 +23,7 @@ type rules struct {
 // clusterScoped lists others' resources that have no namespace.
 var clusterScoped = []string{
 	"namespaces", "nodes", "persistentvolumes", "storageclasses", "customresourcedefinitions", "clusterroles",
-	"mutatingwebhookconfigurations", "validatingwebhookconfigurations",
+	"mutatingwebhookconfigurations", "validatingwebhookconfigurations", "subjectaccessreviews",
 	"workspacetemplates", "users", "workspacerolebindings", "groupbindings",
 	"awsclustercontrolleridentities", "awsclusterroleidentities", "awsclusterstaticidentities",
 }

@@ -27,10 +27,11 @@ func (r release) dist(scratch string, programs []string) error {
 		module, pkg, contents := "cli", "./cmd/"+plugin, []string{"LICENSE", "docs/render.md"}
 		if program != plugin {
 			module, pkg = "services/"+program, "."
-			contents = []string{
-				"LICENSE", "docs/install.md", "docs/running.md", "docs/" + program + ".md",
-				"deploy/kustomize/" + program, "deploy/examples/" + program,
+			manual, err := filepath.Glob("docs/" + program + "*.md")
+			if err != nil {
+				return err
 			}
+			contents = append([]string{"LICENSE", "docs/install.md", "docs/running.md", "deploy/kustomize/" + program, "deploy/examples/" + program}, manual...)
 			if err := r.packageChart(scratch, program); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,54 +14,99 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// imageUser is numeric, so that a kubelet can check runAsNonRoot.
-const imageUser = "65532:65532"
+// rcloneImage has rclone and fusermount3. Its version is the one that test/kit/programs pins.
+const rcloneImage = "rclone/rclone:1.73.3"
 
-// images builds each service's image, and prints its reference.
+// image is a service's binary on a base.
+type image struct {
+	name, service string
+	// base is empty for ko's default.
+	base string
+	// user is numeric, so that a kubelet can check runAsNonRoot.
+	user string
+}
+
+// images builds each service's images, and prints their references.
 func (r release) images(scratch string, services []string) error {
+	for _, service := range services {
+		images := []image{{name: service, service: service, base: r.base, user: "65532:65532"}}
+		if service == "dataset-watch" {
+			images = append(images, image{name: service + "-mount", service: service, base: r.mountBaseImage(), user: "0:0"})
+		}
+		for _, image := range images {
+			if err := r.build(filepath.Join(scratch, image.name), image); err != nil {
+				return fmt.Errorf("building the image %s (without a network, set BASE_IMAGE=scratch): %w", image.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// mountBaseImage follows BASE_IMAGE only to scratch, which promises a build with no network.
+func (r release) mountBaseImage() string {
+	if r.mountBase == "scratch" || r.mountBase == "" && r.base == "scratch" {
+		fmt.Fprintln(os.Stderr, "release: warning: on scratch, dataset-watch-mount has no rclone and cannot serve the built-in profile; set MOUNT_BASE_IMAGE")
+		return "scratch"
+	}
+	return cmp.Or(r.mountBase, rcloneImage)
+}
+
+func (r release) build(scratch string, image image) error {
 	config, err := filepath.Abs(".ko.yaml")
 	if err != nil {
 		return err
 	}
 	env := []string{"KO_CONFIG_PATH=" + config, "VERSION=" + r.version}
-	if r.base == "scratch" {
-		if r.base, err = emptyBase(filepath.Join(scratch, "img"), r.platforms); err != nil {
+	if image.base == "scratch" {
+		if image.base, err = emptyBase(filepath.Join(scratch, "img"), r.platforms); err != nil {
 			return err
 		}
 		env = append(env, "KOCACHE="+scratch)
 	}
-	if r.base != "" {
-		env = append(env, "KO_DEFAULTBASEIMAGE="+r.base)
+	if image.base != "" {
+		env = append(env, "KO_DEFAULTBASEIMAGE="+image.base)
 	}
-	out := filepath.Join(r.out, "images")
+	out, sboms := filepath.Join(r.out, "images"), filepath.Join(scratch, "sboms")
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
+	ko := func(registry string, args ...string) error {
+		command := inModule("services/"+image.service, r.tool, append([]string{
+			"build", ".", "--bare", "--tags", r.version, "--image-user", image.user, "--sbom", "spdx", "--sbom-dir", sboms,
+			"--image-label", "org.opencontainers.image.version=" + r.version + ",org.opencontainers.image.licenses=Apache-2.0",
+		}, args...)...)
+		command.Env = append(append(command.Env, env...), "KO_DOCKER_REPO="+registry+"/"+image.name)
+		if err := command.Run(); err != nil {
+			return err
+		}
+		return copySBOMs(sboms, out, image)
+	}
+	if r.registry != "" {
+		return ko(r.registry, "--platform", strings.Join(r.platforms, ","))
+	}
+	// A tarball that docker and kind can load holds one platform.
+	for _, platform := range r.platforms {
+		tarball := filepath.Join(out, image.name+"-"+strings.ReplaceAll(platform, "/", "-")+".tar")
+		if err := ko(develRegistry, "--platform", platform, "--push=false", "--tarball", tarball); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-	for _, service := range services {
-		ko := func(registry string, args ...string) error {
-			command := inModule("services/"+service, r.tool, append([]string{
-				"build", ".", "--base-import-paths", "--tags", r.version, "--image-user", imageUser, "--sbom", "spdx", "--sbom-dir", out,
-				"--image-label", "org.opencontainers.image.version=" + r.version + ",org.opencontainers.image.licenses=Apache-2.0",
-			}, args...)...)
-			command.Env = append(append(command.Env, env...), "KO_DOCKER_REPO="+registry)
-			if err := command.Run(); err != nil {
-				return fmt.Errorf("building the image of %s (without a network, set BASE_IMAGE=scratch): %w", service, err)
-			}
-			return nil
+// copySBOMs names them after the image. ko names them after the binary, which two images can share.
+func copySBOMs(from, to string, image image) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(from, entry.Name()))
+		if err != nil {
+			return err
 		}
-		if r.registry != "" {
-			if err := ko(r.registry, "--platform", strings.Join(r.platforms, ",")); err != nil {
-				return err
-			}
-			continue
-		}
-		// A tarball that docker and kind can load holds one platform.
-		for _, platform := range r.platforms {
-			tarball := filepath.Join(out, service+"-"+strings.ReplaceAll(platform, "/", "-")+".tar")
-			if err := ko(develRegistry, "--platform", platform, "--push=false", "--tarball", tarball); err != nil {
-				return err
-			}
+		if err := os.WriteFile(filepath.Join(to, image.name+strings.TrimPrefix(entry.Name(), image.service)), content, 0o644); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -26,8 +26,8 @@ const (
 var version = regexp.MustCompile(`^v\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
 
 type release struct {
-	version, registry, base, out string
-	platforms                    []string
+	version, registry, base, mountBase, out string
+	platforms                               []string
 	// tool is ko for images, and helm for dist.
 	tool string
 }
@@ -37,6 +37,7 @@ func main() {
 	flag.StringVar(&r.version, "version", develVersion, "the `version` to ship")
 	flag.StringVar(&r.registry, "registry", "", "the `repository` under which the images are; empty writes tarballs")
 	flag.StringVar(&r.base, "base", "", "the base `image`, or scratch; empty is ko's default")
+	flag.StringVar(&r.mountBase, "mount-base", "", "the base `image` of dataset-watch-mount; empty is "+rcloneImage)
 	flag.StringVar(&r.out, "out", "dist", "the `folder` to write to")
 	flag.StringVar(&r.tool, "tool", "", "the `path` of ko for images, or of helm for dist")
 	platforms := flag.String("platforms", "linux/amd64", "a `list` of OS/ARCH")

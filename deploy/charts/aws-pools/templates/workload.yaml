@@ -41,6 +41,9 @@ spec:
         imagePullPolicy: {{ .pullPolicy }}
         {{- end }}
         args:
+        {{- with .Files.Get "files/args.tpl" }}
+        {{- tpl . $ | trim | nindent 8 }}
+        {{- end }}
         - --leader-elect
         - --service-namespace={{ .Release.Namespace }}
         - --concurrency={{ .Values.concurrency | int }}

@@ -19,12 +19,43 @@ cluster:
   - list
   - patch
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - alluxioruntimes.data.fluid.io
+  - efcruntimes.data.fluid.io
+  - goosefsruntimes.data.fluid.io
+  - jindoruntimes.data.fluid.io
+  - juicefsruntimes.data.fluid.io
+  - vineyardruntimes.data.fluid.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - data.fluid.io
   resources:
   - thinruntimeprofiles
   verbs:
+  - create
   - list
   - watch
+- apiGroups:
+  - data.fluid.io
+  resourceNames:
+  - quintet-rclone
+  resources:
+  - thinruntimeprofiles
+  verbs:
+  - get
+  - patch
 - apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
@@ -93,6 +124,7 @@ served:
   resources:
   - configmaps
   - persistentvolumeclaims
+  - pods
   - secrets
   verbs:
   - create
@@ -104,12 +136,10 @@ served:
 - apiGroups:
   - ""
   resources:
-  - pods
+  - pods/exec
   verbs:
-  - delete
-  - list
-  - patch
-  - watch
+  - create
+  - get
 - apiGroups:
   - apps
   resources:
@@ -127,8 +157,6 @@ served:
   resources:
   - alluxioruntimes
   - databackups
-  - dataloads
-  - datamigrates
   - dataprocesses
   - efcruntimes
   - goosefsruntimes
@@ -145,6 +173,7 @@ served:
   - dataloads/status
   - datamigrates/status
   - dataprocesses/status
+  - datasets/finalizers
   - datasets/status
   - thinruntimes/finalizers
   - thinruntimes/status
@@ -153,9 +182,28 @@ served:
 - apiGroups:
   - data.fluid.io
   resources:
+  - dataloads
+  - datamigrates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - data.fluid.io
+  resources:
   - datasets
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - data.fluid.io
+  resources:
   - thinruntimes
   verbs:
+  - create
   - delete
   - get
   - list

@@ -56,23 +56,38 @@ spec:
     expression: object.?spec.?members.orValue([])
   - name: before
     expression: "oldObject == null ? [] : oldObject.?spec.?members.orValue([])"
-  # These decide where the members' roles hold, so changing one grants them all anew.
-  - name: moved
+  - name: places
+    expression: object.?spec.?environments.orValue([])
+  - name: placesBefore
+    expression: "oldObject == null ? [] : oldObject.?spec.?environments.orValue([])"
+  # Making the members' roles hold in more places grants them all anew. An empty list of
+  # environments stands for the class's, which cannot be read here.
+  - name: widened
     expression: >-
       oldObject == null ||
-      object.?spec.?environments.orValue([]) != oldObject.?spec.?environments.orValue([]) ||
-      object.?spec.?adopt.orValue([]) != oldObject.?spec.?adopt.orValue([]) ||
-      object.metadata.?annotations[?'quintet.dev/id'].orValue('') != oldObject.metadata.?annotations[?'quintet.dev/id'].orValue('')
+      size(variables.places) == 0 && size(variables.placesBefore) > 0 ||
+      variables.places.exists(e, !variables.placesBefore.exists(b, b.name == e.name &&
+      (b.?writers.orValue('') != 'admin' || e.?writers.orValue('') == 'admin'))) ||
+      object.?spec.?adopt.orValue([]).exists(a, !(a in oldObject.?spec.?adopt.orValue([]))) ||
+      !(object.metadata.?annotations[?'quintet.dev/id'].orValue('') in ['', oldObject.metadata.?annotations[?'quintet.dev/id'].orValue('')])
   - name: same
-    expression: "!variables.moved && variables.members == variables.before"
+    expression: "!variables.widened && variables.members == variables.before"
+  - name: ranks
+    expression: "{'viewer': 0, 'developer': 1, 'admin': 2}"
+  # A new email counts as a new member, since it decides whose Git account is linked.
+  - name: gaining
+    expression: >-
+      variables.members.filter(m, variables.widened || !(m in variables.before) && !variables.before.exists(b,
+      b.?user.orValue('') == m.?user.orValue('') && b.?group.orValue('') == m.?group.orValue('') &&
+      m.?email.orValue('') in ['', b.?email.orValue('')] && variables.ranks[b.role] >= variables.ranks[m.role]))
   validations:
   {{- range $role, $clusterRole := dict "admin" "admin" "developer" "edit" "viewer" "view" }}
   - expression: >-
       variables.same ||
       authorizer.group('rbac.authorization.k8s.io').resource('clusterroles').name('{{ $clusterRole }}').check('bind').allowed() ||
-      variables.members.all(m, m.role != '{{ $role }}' || !variables.moved && m in variables.before)
+      variables.gaining.all(m, m.role != '{{ $role }}')
     reason: Forbidden
-    message: "spec.members: giving the role {{ $role }}, or changing where it holds, takes the right to bind ClusterRole {{ $clusterRole }}; ask someone who has that"
+    message: "spec.members: giving the role {{ $role }}, or making it hold in more places, takes the right to bind ClusterRole {{ $clusterRole }}; ask someone who has that"
   {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -5,3 +5,4 @@ resources:
 - rbac.yaml
 - workload.yaml
 - webhooks.yaml
+- node.yaml

@@ -78,6 +78,8 @@ spec:
         image: "quintet.local/dataset-watch:v0.0.0-devel"
         imagePullPolicy: IfNotPresent
         args:
+        - "--mount-image=quintet.local/dataset-watch-mount:v0.0.0-devel"
+        - "--mount-root=/runtime-mnt"
         - --leader-elect
         - --service-namespace=quintet-system
         - --concurrency=10

@@ -1,6 +1,6 @@
 {{/* Names do not follow the release's: the service looks for its webhook configurations and its Secret by these. */}}
 {{- define "quintet.metadata" -}}
-name: quintet-SERVICE{{ .suffix }}
+name: {{ .name | default (print "quintet-SERVICE" (.suffix | default "")) }}
 {{- with .namespace }}
 namespace: {{ . | quote }}
 {{- end }}

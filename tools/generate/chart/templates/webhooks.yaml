@@ -1,5 +1,5 @@
 {{- $known := list }}
-{{- range $kind, $all := .Files.Get "files/webhooks.yaml" | fromYaml }}
+{{- range $key, $all := .Files.Get "files/webhooks.yaml" | fromYaml }}
 {{- $webhooks := list }}
 {{- range $webhook := $all }}
 {{- $rules := list }}
@@ -23,12 +23,16 @@
 {{- $_ := set $webhook "namespaceSelector" (set $selector "matchExpressions" (append ($selector.matchExpressions | default list) $served)) }}
 {{- end }}
 {{- end }}
+{{- /* The key is KIND or KIND/NAME. With no webhook left, such a name stays the original operator's. */}}
+{{- $parts := split "/" $key }}
+{{- if or $webhooks (not $parts._1) }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
-kind: {{ $kind }}
+kind: {{ $parts._0 }}
 metadata:
-  {{- include "quintet.metadata" dict | nindent 2 }}
+  {{- include "quintet.metadata" (dict "name" $parts._1) | nindent 2 }}
 webhooks:
 {{ toYaml $webhooks }}
+{{- end }}
 {{- end }}
 {{- include "quintet.checkSkip" (dict "value" "webhooks.skip" "names" (.Values.webhooks).skip "known" $known) }}
