@@ -48,6 +48,9 @@ type Service struct {
 	Controllers []Controller
 	// Webhooks registers the service's webhooks, unless they are switched off.
 	Webhooks func(context.Context, *Manager) error
+	// CertificateSecret names the Secret with the webhooks' certificates, if that is not
+	// to have the name of their Service.
+	CertificateSecret string
 	// ConvertedCRDs names the CRDs whose conversion webhook needs the service's CA.
 	ConvertedCRDs []string
 }

@@ -41,6 +41,9 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 	if err != nil {
 		return err
 	}
+	if s.CertificateSecret != "" {
+		keeper.UseSecret(s.CertificateSecret)
+	}
 	inner, err := ctrlmanager.New(restConfig, managerOptions(s, options, scheme, keeper))
 	if err != nil {
 		return err

@@ -36,12 +36,12 @@ const (
 type Keeper struct {
 	client   client.Client
 	metadata metadata.Interface
-	// configuration names the webhook configurations; service names both the Service
-	// in front of the webhooks and the Secret.
-	configuration string
-	service       client.ObjectKey
-	crds          []string
-	serving       atomic.Pointer[tls.Certificate]
+	// configuration names the webhook configurations; service is the Service in front of
+	// the webhooks, whose name the Secret has by default.
+	configuration   string
+	service, secret client.ObjectKey
+	crds            []string
+	serving         atomic.Pointer[tls.Certificate]
 }
 
 // NewKeeper returns a Keeper for the webhook configurations of that name, and for the
@@ -59,11 +59,12 @@ func NewKeeper(config *rest.Config, name, namespace string, crds []string) (*Kee
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{
-		client: typed, metadata: partial, configuration: name, crds: crds,
-		service: client.ObjectKey{Namespace: namespace, Name: name + "-webhook"},
-	}, nil
+	service := client.ObjectKey{Namespace: namespace, Name: name + "-webhook"}
+	return &Keeper{client: typed, metadata: partial, configuration: name, crds: crds, service: service, secret: service}, nil
 }
+
+// UseSecret gives the Secret another name. Call it before Run.
+func (k *Keeper) UseSecret(name string) { k.secret.Name = name }
 
 // Certificate is a tls.Config's GetCertificate.
 func (k *Keeper) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -76,7 +77,7 @@ func (k *Keeper) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 // Run keeps the certificates until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
 	changed := make(chan struct{}, 1)
-	named.Watch(ctx, k.metadata, changed, corev1.SchemeGroupVersion.WithResource("secrets"), k.service)
+	named.Watch(ctx, k.metadata, changed, corev1.SchemeGroupVersion.WithResource("secrets"), k.secret)
 	for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
 		named.Watch(ctx, k.metadata, changed, admissionv1.SchemeGroupVersion.WithResource(resource), client.ObjectKey{Name: k.configuration})
 	}
@@ -108,7 +109,7 @@ func (k *Keeper) sync(ctx context.Context) error {
 	defer cancel()
 	data, err := k.syncSecret(ctx)
 	if err != nil {
-		return fmt.Errorf("keeping Secret %s: %w", k.service, err)
+		return fmt.Errorf("keeping Secret %s: %w", k.secret, err)
 	}
 	certificate, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
 	if err != nil {
@@ -122,19 +123,39 @@ func (k *Keeper) sync(ctx context.Context) error {
 }
 
 func (k *Keeper) syncSecret(ctx context.Context) (map[string][]byte, error) {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: k.service.Namespace, Name: k.service.Name}}
-	if err := k.client.Get(ctx, k.service, secret); client.IgnoreNotFound(err) != nil {
+	// During an upgrade, older replicas keep the Secret of the default name. With another
+	// CA, they and we would overwrite each other's bundle until they have gone.
+	var earlier corev1.Secret
+	if k.secret != k.service && k.serving.Load() == nil {
+		if err := k.client.Get(ctx, k.service, &earlier); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
+			return nil, err
+		}
+	}
+	return SyncSecret(ctx, k.client, k.client, k.secret, k.service.Name, earlier.Data)
+}
+
+// SyncSecret makes or renews the certificates of a Service in a Secret of its namespace, and
+// returns the Secret's data. A Secret with no CA starts from seed, if that has one. Losing a
+// race with another replica is a conflict, or an error that the Secret already exists.
+func SyncSecret(ctx context.Context, reader client.Reader, writer client.Writer, key client.ObjectKey, service string, seed map[string][]byte) (map[string][]byte, error) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	if err := reader.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
+	from := map[string][]byte{}
+	maps.Copy(from, secret.Data)
+	if len(from[bundleKey]) == 0 {
+		maps.Copy(from, seed)
+	}
 	// A service that runs outside a pod is called by URL, as localhost.
-	data, err := renew(secret.Data, []string{k.service.Name + "." + k.service.Namespace + ".svc", "localhost"}, time.Now())
+	data, err := renew(from, []string{service + "." + key.Namespace + ".svc", "localhost"}, time.Now())
 	if err != nil || maps.EqualFunc(data, secret.Data, bytes.Equal) {
 		return data, err
 	}
-	log.FromContext(ctx).Info("Renewing the webhook certificates", "secret", k.service)
+	log.FromContext(ctx).Info("Renewing the webhook certificates", "secret", key)
 	secret.Data = data
 	if secret.ResourceVersion == "" {
-		return data, k.client.Create(ctx, secret)
+		return data, writer.Create(ctx, secret)
 	}
-	return data, k.client.Update(ctx, secret)
+	return data, writer.Update(ctx, secret)
 }
