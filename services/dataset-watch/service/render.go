@@ -11,7 +11,6 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/admission"
 	"quintet.dev/services/dataset-watch/internal/plan"
-	"quintet.dev/services/dataset-watch/internal/unbuilt"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/render"
 )
@@ -30,21 +29,19 @@ func Render(objects []client.Object) (render.Result, error) {
 		var notes []string
 		switch object := object.(type) {
 		case *fluid.Dataset:
-			if key := client.ObjectKeyFromObject(object); find[*fluid.ThinRuntime](objects, key) == nil {
-				err = plan.WithoutRuntime(object, otherEngine(objects, key))
-			}
+			made, notes, err = renderDataset(objects, object)
 		case *fluid.ThinRuntime:
 			made, notes, err = renderRuntime(objects, object)
 		}
 		if isFault(err) {
-			return render.Result{}, fmt.Errorf("%s %s: %w", unbuilt.Kind(object), object.GetName(), err)
+			return render.Result{}, fmt.Errorf("%s %s: %w", admission.Kind(object), object.GetName(), err)
 		}
 		if err != nil && !slices.Contains(warnings, err.Error()) {
 			warnings = append(warnings, "makes nothing from these files: "+err.Error())
 		}
 		result.Objects = append(result.Objects, made...)
 		for _, warning := range append(warnings, notes...) {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("%s %s: %s", unbuilt.Kind(object), object.GetName(), warning))
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%s %s: %s", admission.Kind(object), object.GetName(), warning))
 		}
 	}
 	return result, nil
@@ -55,12 +52,37 @@ func isFault(err error) bool {
 	return err != nil && (problem == nil || problem.Reason == plan.ReasonInvalidMount || problem.Reason == plan.ReasonInvalidRuntime)
 }
 
+// renderDataset makes something only of a reference, and of a Dataset that gets the automatic runtime.
+func renderDataset(objects []client.Object, dataset *fluid.Dataset) (made []client.Object, notes []string, err error) {
+	if plan.IsReference(dataset) {
+		return renderReference(objects, dataset)
+	}
+	key := client.ObjectKeyFromObject(dataset)
+	runtime, other, auto := find[*fluid.ThinRuntime](objects, key), otherEngine(objects, key), plan.AutoRuntime(dataset)
+	if runtime == nil && other != "" {
+		return nil, nil, plan.WithoutRuntime(dataset, other)
+	}
+	warnings := plan.DatasetWarnings(dataset, runtime, plan.DefaultSettings())
+	switch {
+	case runtime != nil:
+		return nil, warnings, nil
+	case auto == nil:
+		return nil, warnings, plan.WithoutRuntime(dataset, "")
+	}
+	made, notes, err = renderRuntime(objects, auto)
+	if problem := condition.AsProblem(err); problem != nil && problem.Reason == plan.ReasonInvalidMount {
+		// The warnings say so. It is no error, since another file may have a runtime for it.
+		err = nil
+	}
+	return append([]client.Object{auto}, made...), append(warnings, notes...), err
+}
+
 func renderRuntime(objects []client.Object, runtime *fluid.ThinRuntime) (made []client.Object, notes []string, err error) {
 	key := client.ObjectKeyFromObject(runtime)
 	seen := &plan.Observed{
 		Key: key, Runtime: runtime,
 		Dataset: find[*fluid.Dataset](objects, key),
-		Profile: find[*fluid.ThinRuntimeProfile](objects, types.NamespacedName{Name: runtime.Spec.ProfileName}),
+		Profile: find[*fluid.ThinRuntimeProfile](objects, types.NamespacedName{Name: plan.ProfileName(runtime)}),
 	}
 	if seen.Dataset != nil {
 		addSource(objects, seen)
@@ -81,6 +103,11 @@ func renderRuntime(objects []client.Object, runtime *fluid.ThinRuntime) (made []
 
 // addSource takes a claim as bound if the files also have the volume that it names.
 func addSource(objects []client.Object, seen *plan.Observed) {
+	if plan.IsBuiltIn(seen.Runtime) {
+		// It needs nothing of a claim but its name.
+		seen.SourceClaims = plan.SourceClaimNames(seen.Dataset)
+		return
+	}
 	claim := find[*corev1.PersistentVolumeClaim](objects, types.NamespacedName{Namespace: seen.Key.Namespace, Name: plan.SourceClaimName(seen.Dataset)})
 	if claim != nil {
 		seen.SourceClaim = claim.DeepCopy()

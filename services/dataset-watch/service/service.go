@@ -15,6 +15,8 @@ import (
 	"quintet.dev/services/dataset-watch/internal/controller"
 	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/plan"
+	references "quintet.dev/services/dataset-watch/internal/reference/reconciler"
+	"quintet.dev/services/dataset-watch/watch"
 	"quintet.dev/shared/manager"
 )
 
@@ -39,14 +41,16 @@ func New() manager.Service {
 	}
 	core := []client.Object{&fluid.Dataset{}, &fluid.ThinRuntime{}, &fluid.ThinRuntimeProfile{}}
 	return manager.Service{
-		Name:        "dataset-watch",
-		AddToScheme: AddToScheme,
-		AddFlags:    f.add,
-		Validate:    f.validate,
-		Cache:       func(manager.Options) map[client.Object]cache.ByObject { return observe.CacheLimits() },
-		Uncached:    []client.Object{&corev1.Secret{}},
+		Name:              "dataset-watch",
+		AddToScheme:       AddToScheme,
+		AddFlags:          f.add,
+		Validate:          f.validate,
+		Cache:             func(manager.Options) map[client.Object]cache.ByObject { return observe.CacheLimits() },
+		Uncached:          []client.Object{&corev1.Secret{}},
+		CertificateSecret: watch.CertificateSecretName,
 		Controllers: []manager.Controller{
-			{Name: "dataset", Needs: core, Setup: withIndexes(controller.SetupDataset)},
+			{Name: "dataset", Needs: core, Setup: withIndexes(func(m *manager.Manager) error { return controller.SetupDataset(m, f.Settings) })},
+			{Name: "reference", Needs: core, Setup: withIndexes(references.Setup)},
 			{Name: "thinruntime", Needs: core, Setup: withIndexes(func(m *manager.Manager) error { return controller.SetupRuntime(m, f.Settings) })},
 			{
 				Name:  "operations",
@@ -55,9 +59,22 @@ func New() manager.Service {
 			},
 		},
 		Webhooks: withIndexes(func(m *manager.Manager) error {
+			references.SetupWebhook(m)
 			return errors.Join(
+				trustPodWebhook(m),
 				admission.Setup(m, f.Settings),
 			)
 		}),
 	}
+}
+
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,resourceNames=fluid-pod-admission-webhook,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",namespace=quintet-system,resources=secrets,resourceNames=fluid-webhook-certs,verbs=get;list;watch;update
+
+// trustPodWebhook keeps the caBundle of the pod webhook, whose configuration has Fluid's
+// name and so is not one of the manager's. The manager renews the Secret.
+func trustPodWebhook(m *manager.Manager) error {
+	certificates := watch.NewCertificateBuilder(m.GetClient(), m.GetLogger())
+	certificates.Namespace = m.Options.ServiceNamespace
+	return watch.SetupWatcherForWebhook(m, certificates, nil)
 }

@@ -33,12 +33,14 @@ type harness struct {
 	informers  *informers
 	controller manager.Runnable
 	queue      *recorder
+	// want is the only request that may be queued.
+	want string
 }
 
 func newHarness(t *testing.T) *harness {
 	scheme := runtime.NewScheme()
 	NewWithT(t).Expect([]error{clientgoscheme.AddToScheme(scheme), fluid.AddToScheme(scheme)}).To(HaveEach(Succeed()))
-	return &harness{informers: &informers{FakeInformers: informertest.FakeInformers{Scheme: scheme}}}
+	return &harness{want: "ns/a", informers: &informers{FakeInformers: informertest.FakeInformers{Scheme: scheme}}}
 }
 
 func (b *harness) GetCache() cache.Cache      { return b.informers }
@@ -114,7 +116,7 @@ func start(t *testing.T, setup setupFunc, kind client.Object, extra ...watch.Opt
 	return b
 }
 
-// send reports whether an event reached the queue, where it may only name ns/a.
+// send reports whether an event reached the queue, where it may only name b.want.
 func (b *harness) send(t *testing.T, kind client.Object, event func(*controllertest.FakeInformer)) bool {
 	g := NewWithT(t)
 	informer, err := b.informers.FakeInformerFor(t.Context(), kind)
@@ -122,7 +124,7 @@ func (b *harness) send(t *testing.T, kind client.Object, event func(*controllert
 	b.queue.entries = nil
 	event(informer)
 	for _, entry := range b.queue.entries {
-		g.Expect(entry.String()).To(Equal("ns/a"))
+		g.Expect(entry.String()).To(Equal(b.want))
 	}
 	return len(b.queue.entries) > 0
 }

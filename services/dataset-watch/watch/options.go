@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // Option extends the watches of a Setup function. No option takes an event away.
@@ -16,6 +17,7 @@ type Option interface {
 
 type settings struct {
 	builtIn, added []watch
+	sources        []source.Source
 }
 
 type optionFunc func(*settings) error
@@ -26,6 +28,14 @@ func (f optionFunc) apply(s *settings) error { return f(s) }
 func Also(kind client.Object, h handler.EventHandler, predicates ...predicate.Predicate) Option {
 	return optionFunc(func(s *settings) error {
 		s.added = append(s.added, watch{kind, h, predicate.And(predicates...)})
+		return nil
+	})
+}
+
+// From adds a source of requests that is no watch of Kubernetes, such as a channel.
+func From(requests source.Source) Option {
+	return optionFunc(func(s *settings) error {
+		s.sources = append(s.sources, requests)
 		return nil
 	})
 }

@@ -1,31 +1,22 @@
 package watch
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"quintet.dev/services/dataset-watch/internal/platform"
 )
 
 const (
-	// Each of these two variables holds the key of a pod label.
-	envPlatformKey = "KEY_SERVERLESS_PLATFORM"
-	envDisableKey  = "KEY_DISABLE_APP_CONTROLLER"
+	// envDisableKey names the variable that holds the key of a pod label.
+	envDisableKey = "KEY_DISABLE_APP_CONTROLLER"
 
-	labelServerless    = "serverless.fluid.io/inject"
-	labelFuseSidecar   = "fuse.sidecar.fluid.io/inject"
-	labelUnprivileged  = "unprivileged.sidecar.fluid.io/inject"
-	labelInjected      = "done.sidecar.fluid.io/inject"
-	annotationPlatform = "serverless.fluid.io/platform"
-
-	platformNone         = ""
-	platformDefault      = "default"
-	platformUnprivileged = "unprivileged"
-
-	sidecarName = "fluid-fuse"
+	labelInjected = "done.sidecar.fluid.io/inject"
+	sidecarName   = "fluid-fuse"
 )
 
 // JobShouldInQueue reports whether a Job runs once, as a single pod. It is false for
@@ -55,10 +46,10 @@ func JobShouldInQueue(job *batchv1.Job) bool {
 // KEY_DISABLE_APP_CONTROLLER. A label whose key is in KEY_SERVERLESS_PLATFORM names
 // its platform.
 func ShouldInQueue(pod *corev1.Pod) bool {
-	if pod == nil || platform(pod) != platformDefault || pod.Labels[labelInjected] != "true" {
+	if pod == nil || platform.Of(pod) != platform.Default || pod.Labels[labelInjected] != "true" {
 		return false
 	}
-	if _, disabled := labelNamedBy(envDisableKey, pod); disabled {
+	if _, disabled := platform.LabelNamedBy(envDisableKey, pod); disabled {
 		return false
 	}
 	if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || pod.Status.Phase != corev1.PodRunning {
@@ -77,29 +68,3 @@ func ShouldInQueue(pod *corev1.Pod) bool {
 }
 
 func isSidecar(container string) bool { return strings.Contains(container, sidecarName) }
-
-func platform(pod *corev1.Pod) string {
-	serverless, sidecar := pod.Labels[labelServerless] == "true", pod.Labels[labelFuseSidecar] == "true"
-	labelled, hasLabel := labelNamedBy(envPlatformKey, pod)
-	annotated, hasAnnotation := pod.Annotations[annotationPlatform]
-	switch {
-	case hasLabel && serverless:
-		// The two ways to ask exclude each other.
-		return platformNone
-	case hasLabel:
-		return labelled
-	case !serverless && !sidecar:
-		return platformNone
-	case pod.Labels[labelUnprivileged] == "true":
-		return platformUnprivileged
-	case !sidecar && hasAnnotation:
-		return annotated
-	}
-	return platformDefault
-}
-
-func labelNamedBy(variable string, pod *corev1.Pod) (string, bool) {
-	key := os.Getenv(variable)
-	value, ok := pod.Labels[key]
-	return value, ok && key != ""
-}

@@ -1,10 +1,10 @@
 // Package watch connects a reconciler to the events that concern a dataset's runtime,
-// an application's pod, or a data operation's Job.
+// an application's pod, a data operation's Job, or the pod webhook's configuration.
 //
 // Each Setup function makes one controller and adds a fixed set of watches to it.
 // An update counts as a change if the two resourceVersions differ, so resyncs are
-// dropped. Objects of the wrong type are dropped too, and generic events always pass.
-// An [Option] adds watches, or lets more events through.
+// dropped, except by [SetupWatcherForWebhook]. Objects of the wrong type are dropped too,
+// and generic events always pass. An [Option] adds watches, or lets more events through.
 package watch
 
 import (
@@ -88,7 +88,7 @@ type watch struct {
 	passes  predicate.Predicate
 }
 
-func setup(mgr manager.Manager, options controller.Options, r Controller, watches []watch, extra []Option) error {
+func setup(mgr manager.Manager, options controller.Options, r Controller, watches []watch, extra []Option, sources ...source.Source) error {
 	all := &settings{builtIn: watches}
 	for _, option := range extra {
 		if err := option.apply(all); err != nil {
@@ -103,6 +103,11 @@ func setup(mgr manager.Manager, options controller.Options, r Controller, watche
 	for _, w := range append(all.builtIn, all.added...) {
 		if err := c.Watch(source.Kind(mgr.GetCache(), w.kind, w.handler, w.passes)); err != nil {
 			return fmt.Errorf("watching %T for %s: %w", w.kind, r.ControllerName(), err)
+		}
+	}
+	for _, s := range append(sources, all.sources...) {
+		if err := c.Watch(s); err != nil {
+			return fmt.Errorf("setting up %s: %w", r.ControllerName(), err)
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ package admission
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,7 +18,7 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/plan"
-	"quintet.dev/services/dataset-watch/internal/unbuilt"
+	"quintet.dev/services/dataset-watch/internal/reference"
 	"quintet.dev/shared/manager"
 )
 
@@ -47,11 +48,15 @@ func register[T client.Object](m *manager.Manager, kind T, c *costs) error {
 
 // Check returns admission's warnings about a new object, and its refusal, if any.
 func Check(object client.Object) ([]string, error) {
-	warnings := unbuilt.Warnings(object)
-	if _, ok := object.(*fluid.ThinRuntime); ok {
-		warnings = append(warnings, unbuilt.NodePlugin)
+	return inVain(object), refusal(object, faults(object))
+}
+
+// inVain names the fields that have no effect.
+func inVain(object client.Object) []string {
+	if dataset, ok := object.(*fluid.Dataset); ok {
+		return append(plan.Warnings(object), reference.Warnings(dataset)...)
 	}
-	return warnings, refusal(object, faults(object))
+	return plan.Warnings(object)
 }
 
 func faults(object client.Object) field.ErrorList {
@@ -66,19 +71,26 @@ func faults(object client.Object) field.ErrorList {
 	return nil
 }
 
+// Kind returns a typed object's kind, whether or not its TypeMeta is filled.
+func Kind(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }
+
 func refusal(object client.Object, errs field.ErrorList) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	return apierrors.NewInvalid(fluid.GroupVersion.WithKind(unbuilt.Kind(object)).GroupKind(), object.GetName(), errs)
+	return apierrors.NewInvalid(fluid.GroupVersion.WithKind(Kind(object)).GroupKind(), object.GetName(), errs)
 }
 
 type validator[T client.Object] struct {
 	costs *costs
 }
 
-func (validator[T]) ValidateCreate(_ context.Context, object T) (admission.Warnings, error) {
-	return Check(object)
+func (v validator[T]) ValidateCreate(ctx context.Context, object T) (admission.Warnings, error) {
+	warnings, err := Check(object)
+	if err != nil {
+		return warnings, err
+	}
+	return append(warnings, v.costs.ofDataset(ctx, object)...), nil
 }
 
 // ValidateUpdate refuses only what an edit of the spec brings, so that an object that is
@@ -100,7 +112,7 @@ func (v validator[T]) ValidateUpdate(ctx context.Context, old, object T) (admiss
 		if err := refusal(object, fresh); err != nil {
 			return nil, err
 		}
-		warnings = unbuilt.Warnings(object)
+		warnings = append(inVain(object), v.costs.ofDataset(ctx, object)...)
 	}
 	for _, err := range fresh {
 		warnings = append(warnings, err.Error())

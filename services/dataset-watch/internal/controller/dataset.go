@@ -2,12 +2,9 @@ package controller
 
 import (
 	"context"
-	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/engine"
 	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/plan"
 	"quintet.dev/shared/condition"
@@ -23,10 +21,9 @@ import (
 	"quintet.dev/shared/scope"
 )
 
-// SetupDataset adds the controller of Datasets. It watches the runtimes of other
-// engines whose CRDs are installed now.
-func SetupDataset(m *manager.Manager) error {
-	r := &datasetReconciler{base: newBase(m), events: m.Events}
+// SetupDataset adds the controller of Datasets.
+func SetupDataset(m *manager.Manager, settings plan.Settings) error {
+	r := &datasetReconciler{base: newBase(m), events: m.Events, autoRuntimeDelay: settings.AutoRuntimeDelay}
 	to, sameName := mapper{m.GetCache()}, &handler.EnqueueRequestForObject{}
 	b := m.NewController("dataset").For(&fluid.Dataset{}).
 		Watches(&fluid.Dataset{}, mapped(to.referent)).
@@ -34,29 +31,21 @@ func SetupDataset(m *manager.Manager) error {
 		Watches(&corev1.PersistentVolumeClaim{}, sameName).
 		Watches(&corev1.PersistentVolume{}, mapped(to.ofVolume)).
 		Watches(&corev1.Pod{}, mapped(to.ofPod), builder.WithPredicates(podChanged()))
-	for _, name := range plan.OtherEngineKinds {
-		kind := fluid.GroupVersion.WithKind(name)
-		if _, err := m.GetRESTMapper().RESTMapping(kind.GroupKind(), kind.Version); meta.IsNoMatchError(err) {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("looking for the CRD of %s: %w", name, err)
-		}
-		r.otherEngines = append(r.otherEngines, kind)
-		b.WatchesMetadata(metadataOf(kind), sameName)
+	var err error
+	if r.engines, err = engine.Follow(m); err != nil {
+		return err
+	}
+	for _, source := range r.engines.Sources(sameName) {
+		b.WatchesRawSource(source)
 	}
 	return b.Complete(manager.Reconciler(m, r))
 }
 
-func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(kind)
-	return object
-}
-
 type datasetReconciler struct {
 	base
-	events       events.EventRecorder
-	otherEngines []schema.GroupVersionKind
+	events           events.EventRecorder
+	engines          *engine.Others
+	autoRuntimeDelay time.Duration
 }
 
 func (r *datasetReconciler) Reconcile(ctx context.Context, dataset *fluid.Dataset) (reconcile.Result, error) {
@@ -71,34 +60,23 @@ func (r *datasetReconciler) Reconcile(ctx context.Context, dataset *fluid.Datase
 	if dataset.DeletionTimestamp != nil {
 		return r.release(ctx, s, in)
 	}
-	if in.Runtime != nil && !plan.IsReference(dataset) {
-		// The runtime's reconciler reports, and stores the finalizer before it makes anything.
+	if in.Runtime != nil || plan.IsReference(dataset) {
+		// Another reconciler reports, and stores the finalizer before it makes anything.
 		return reconcile.Result{}, nil
 	}
 	if err := s.AddFinalizer(ctx, plan.DatasetFinalizer); err != nil {
 		return s.Report(ctx, err)
 	}
-	other, err := r.otherEngine(ctx, in.Key)
+	other, err := r.engines.Kind(ctx, in.Key)
+	if err == nil && other == "" {
+		err = r.autoRuntime(ctx, s, dataset)
+	}
 	if err != nil {
 		return s.Report(ctx, err)
 	}
-	// A reference that Fluid has bound keeps working, and so keeps its phase.
-	if in.Runtime == nil || dataset.Status.Phase == "" {
-		dataset.Status = plan.UnboundStatus(dataset)
-	}
-	s.RemoveConditions(conditionNotReady)
+	dataset.Status = plan.UnboundStatus(dataset)
+	s.RemoveConditions(conditionNotReady, plan.ConditionRestored)
 	return r.report(ctx, s, dataset, plan.WithoutRuntime(dataset, other))
-}
-
-func (r *datasetReconciler) otherEngine(ctx context.Context, key client.ObjectKey) (string, error) {
-	for _, kind := range r.otherEngines {
-		if err := r.observer.Cache.Get(ctx, key, metadataOf(kind)); err == nil {
-			return kind.Kind, nil
-		} else if client.IgnoreNotFound(err) != nil {
-			return "", fmt.Errorf("reading %s %s: %w", kind.Kind, key.Name, err)
-		}
-	}
-	return "", nil
 }
 
 func (r *datasetReconciler) release(ctx context.Context, s *scope.Scope, in observe.Inputs) (reconcile.Result, error) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -14,6 +16,7 @@ import (
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/services/dataset-watch/watch"
 )
 
 // The cache's indexes. A namespaced value is NAMESPACE/NAME.
@@ -34,6 +37,8 @@ const (
 func CacheLimits() map[client.Object]cache.ByObject {
 	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{plan.LabelManagedBy: plan.ManagedByFluid})}
 	return map[client.Object]cache.ByObject{
+		&admissionv1.MutatingWebhookConfiguration{}: {Field: fields.OneTermEqualSelector("metadata.name", watch.WebhookName)},
+
 		&appsv1.DaemonSet{}:   ours,
 		&appsv1.StatefulSet{}: ours,
 		&corev1.ConfigMap{}:   ours,
@@ -91,14 +96,17 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 			}
 			return values
 		}),
-		index(ctx, indexer, &fluid.Dataset{}, IndexSourceClaim, func(dataset *fluid.Dataset) []string {
-			return []string{within(dataset, plan.SourceClaimName(dataset))}
+		index(ctx, indexer, &fluid.Dataset{}, IndexSourceClaim, func(dataset *fluid.Dataset) (values []string) {
+			for _, name := range plan.SourceClaimNames(dataset) {
+				values = append(values, within(dataset, name))
+			}
+			return values
 		}),
 		index(ctx, indexer, &fluid.Dataset{}, IndexVolumeName, func(dataset *fluid.Dataset) []string {
 			return []string{plan.PlainVolumeName(client.ObjectKeyFromObject(dataset)), string(dataset.UID)}
 		}),
 		index(ctx, indexer, &fluid.ThinRuntime{}, IndexProfile, func(runtime *fluid.ThinRuntime) []string {
-			return []string{runtime.Spec.ProfileName}
+			return []string{plan.ProfileName(runtime)}
 		}),
 		index(ctx, indexer, &corev1.PersistentVolume{}, IndexPublishSecret, func(volume *corev1.PersistentVolume) []string {
 			if csi := volume.Spec.CSI; csi != nil && csi.NodePublishSecretRef != nil {

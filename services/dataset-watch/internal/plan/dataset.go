@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
-	"quintet.dev/services/dataset-watch/internal/unbuilt"
 	"quintet.dev/shared/condition"
 )
 
@@ -44,13 +43,10 @@ func WithoutRuntime(dataset *fluid.Dataset, otherKind string) error {
 	if err := invalid(ReasonInvalidMount, ValidateDataset(dataset)); err != nil {
 		return err
 	}
-	switch {
-	case IsReference(dataset):
-		return condition.Invalid(ReasonNotSupported, unbuilt.References)
-	case otherKind != "":
-		return condition.Invalid(ReasonEngineNotSupported, "%s is not supported; add a ThinRuntime named %s in its place", otherKind, dataset.Name)
+	if otherKind != "" {
+		return condition.Invalid(ReasonEngineNotSupported, "%s is not supported; delete it to use the built-in cache, or add a ThinRuntime", otherKind)
 	}
-	return condition.Waiting(ReasonNoRuntime, "there is no ThinRuntime named %s; add one that names a ThinRuntimeProfile", dataset.Name)
+	return noRuntime(dataset)
 }
 
 // UnboundStatus returns a Dataset's status with nothing left of a runtime but the conditions.
@@ -64,12 +60,18 @@ func UnboundStatus(dataset *fluid.Dataset) fluid.DatasetStatus {
 func DatasetStatus(seen *Observed, applied bool) fluid.DatasetStatus {
 	status := seen.Dataset.Status
 	switch {
-	case !seen.Bound() || !applied && status.Phase != fluid.DatasetBound:
+	case !seen.Bound() || !applied && !IsBound(seen.Dataset):
 		status.Phase = fluid.DatasetNotBound
 	case applied:
 		status.Phase, status.Mounts = fluid.DatasetBound, seen.Dataset.Spec.Mounts
 		status.Runtimes = []fluid.Runtime{{Name: seen.Key.Name, Namespace: seen.Key.Namespace, Category: "Accelerate", Type: RuntimeType}}
-		status.CacheStates = unknownCache()
+		status.CacheStates = seen.cacheStates()
+		status.UfsTotal, status.FileNum = seen.totals()
+	default:
+		status.Phase = fluid.DatasetBound
+	}
+	if status.Phase == fluid.DatasetBound && status.OperationRef["DataMigrate"] != "" {
+		status.Phase = fluid.DatasetDataMigrating
 	}
 	return status
 }

@@ -61,10 +61,8 @@ func ValidateDataset(dataset *fluid.Dataset) field.ErrorList {
 		names[mount.Name], paths[place] = true, true
 		errs = append(errs, validateEncrypted(at.Child("encryptOptions"), mount.EncryptOptions)...)
 
-		if target, ok := strings.CutPrefix(mount.MountPoint, schemeReference); ok {
-			if len(dataset.Spec.Mounts) > 1 || slices.Contains(strings.Split(target, "/"), "..") {
-				errs = append(errs, field.Invalid(at.Child("mountPoint"), mount.MountPoint, "a reference must be the only mount, and have no .. in its path"))
-			}
+		if strings.HasPrefix(mount.MountPoint, schemeReference) {
+			errs = append(errs, validateReference(at.Child("mountPoint"), dataset, mount.MountPoint)...)
 		}
 	}
 	return errs
@@ -105,6 +103,9 @@ func ValidateRuntime(runtime *fluid.ThinRuntime) field.ErrorList {
 	}
 	if levels := runtime.Spec.TieredStore.Levels; len(levels) > 0 && levels[0].Path != "" && !path.IsAbs(levels[0].Path) {
 		errs = append(errs, field.Invalid(specPath.Child("tieredstore", "levels").Index(0).Child("path"), levels[0].Path, "give an absolute path"))
+	}
+	if IsBuiltIn(runtime) {
+		errs = append(errs, validateBuiltIn(runtime.Spec)...)
 	}
 	return errs
 }

@@ -34,11 +34,12 @@ func (b *builder) target() string {
 	return targetUnder(b.settings.MountRoot, b.Key)
 }
 
-// planVolume keeps the volume and its claim. Little of either can change, so an edit
+func (b *builder) planVolume() { b.keepVolume(b.wantedVolume()) }
+
+// keepVolume keeps the volume and its claim. Little of either can change, so an edit
 // means deleting the claim, then the volume, and making both again: one step a pass.
-func (b *builder) planVolume() {
+func (b *builder) keepVolume(wantVolume *corev1.PersistentVolume, wantClaim *corev1.PersistentVolumeClaim) {
 	claim, volume := b.ownClaim(), b.ownVolume()
-	wantVolume, wantClaim := b.wantedVolume()
 	edited := b.keepRecords(wantVolume, wantClaim)
 	why := ""
 	switch {
@@ -120,9 +121,8 @@ func (b *builder) keepRecords(volume *corev1.PersistentVolume, claim *corev1.Per
 	recorded := now
 	if live := b.ownVolume(); live != nil {
 		recorded[0] = recordedOr(live.Annotations[annotationRendered], now[0])
-		// A Dataset that was a reference has a volume with its source's path.
-		_, ownPath := b.thinTarget(live)
-		edited = !ownPath
+		// Even an adopted volume is outdated if it shows another Dataset's files.
+		edited = !b.showsSame(volume)
 	}
 	if live := b.ownClaim(); live != nil {
 		recorded[1] = recordedOr(live.Annotations[annotationRendered], now[1])
@@ -132,17 +132,22 @@ func (b *builder) keepRecords(volume *corev1.PersistentVolume, claim *corev1.Per
 	return edited || recorded != now
 }
 
-func (b *builder) wantedVolume() (*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) {
+func (b *builder) wantedVolumeName() string {
 	name := b.names.volumeName()
 	if live := b.ownVolume(); live != nil {
 		name = live.Name
 	} else if claim := b.ownClaim(); claim != nil && claim.Spec.VolumeName != "" && b.Volumes[claim.Spec.VolumeName] == nil {
 		name = claim.Spec.VolumeName
 	}
+	return name
+}
+
+func (b *builder) wantedVolume() (*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) {
+	name := b.wantedVolumeName()
 	size, _ := capacity(b.Dataset)
 	storage := corev1.ResourceList{corev1.ResourceStorage: size}
 	attributes := map[string]string{
-		attributePath: b.target(), "mount_type": b.Profile.Spec.FileSystemType,
+		attributePath: b.target(), "mount_type": b.fileSystemType,
 		"runtime_namespace": b.Key.Namespace, "runtime_name": b.Key.Name,
 	}
 	volume := &corev1.PersistentVolume{
@@ -162,11 +167,7 @@ func (b *builder) wantedVolume() (*corev1.PersistentVolume, *corev1.PersistentVo
 	if volume.Labels["fluid.io/node-publish-method"] == "symlink" {
 		attributes["node_publish_method"] = "symlink"
 	}
-	if required := nodeRequirements(b.spec.Fuse.NodeSelector); len(required) > 0 {
-		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: required}},
-		}}
-	}
+	volume.Spec.NodeAffinity = b.volumeAffinity()
 	return volume, &corev1.PersistentVolumeClaim{
 		ObjectMeta: b.volumeMeta("PersistentVolumeClaim", b.Key.Namespace, b.Key.Name),
 		Spec: corev1.PersistentVolumeClaimSpec{
