@@ -139,13 +139,10 @@ func (r *Report) configure(l *leaf, options map[string]option, policy Policy) {
 			r.refuse(given.at, "the service does not allow the credentials of a pod or node; give keys in encryptOptions, or ask its administrator")
 			continue
 		}
-		earlier, twice := from[key]
-		switch {
-		case twice && earlier.shared == given.shared && earlier.value != given.value && !earlier.hidden && !given.hidden:
-			r.refuse(given.at, "it sets the same thing as %s to another value; remove one", earlier.at)
-		case !twice || !given.shared || earlier.shared:
-			from[key], l.keys[key] = given, given.value
+		if earlier, twice := from[key]; twice && earlier.value != given.value && !earlier.hidden && !given.hidden {
+			r.refuse(given.at, "it sets the same thing as %s to another value; remove one, or use the same name to override a shared option", earlier.at)
 		}
+		from[key], l.keys[key] = given, given.value
 	}
 	if l.scheme.backend == backendS3 {
 		r.completeS3(l)
