@@ -22,6 +22,22 @@ type costs struct {
 	settings plan.Settings
 }
 
+// ofDataset says what its runtime will not do of an object, if that is a Dataset.
+func (c *costs) ofDataset(ctx context.Context, object client.Object) []string {
+	dataset, ok := object.(*fluid.Dataset)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, costTimeout/2)
+	defer cancel()
+	runtime, err := observe.Get[fluid.ThinRuntime](ctx, c.observer.Cache, client.ObjectKeyFromObject(dataset))
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot find a Dataset's runtime")
+		return []string{"the mounts were not checked; the Dataset's Ready condition will show any fault"}
+	}
+	return plan.DatasetWarnings(dataset, runtime, c.settings)
+}
+
 // of says what storing an edited object would do to the runtimes that it feeds.
 func (c *costs) of(ctx context.Context, object client.Object) []string {
 	ctx, cancel := context.WithTimeout(ctx, costTimeout)

@@ -2,7 +2,8 @@
 //
 // A Dataset's status has one writer at a time. While the Dataset has a ThinRuntime, that
 // is the runtime's reconciler, which knows what it has made. The Dataset's own
-// reconciler reports on one that has no runtime, is a reference, or is being deleted.
+// reconciler reports on one that has no runtime or is being deleted. References have a
+// controller of their own.
 package controller
 
 import (

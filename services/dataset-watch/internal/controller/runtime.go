@@ -19,7 +19,7 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/plan"
-	"quintet.dev/services/dataset-watch/internal/unbuilt"
+	"quintet.dev/services/dataset-watch/internal/statistics"
 	"quintet.dev/services/dataset-watch/watch"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
@@ -30,11 +30,16 @@ import (
 // conditionNotReady is Fluid's mark of a Dataset whose set-up failed.
 const conditionNotReady = "NotReady"
 
-// SetupRuntime adds the controller of ThinRuntimes.
+// SetupRuntime adds the controller of ThinRuntimes, and those that serve the built-in profile.
 func SetupRuntime(m *manager.Manager, settings plan.Settings) error {
 	r := &runtimeReconciler{base: newBase(m), applier: m.Applier, settings: settings}
-	return watch.SetupWatcherForReconcilerWithDataset(m, m.ControllerOptions(),
-		runtimeController{manager.Reconciler(m, r)}, plan.RuntimeType, runtimeWatches(m)...)
+	r.poller = statistics.New(m, r.observer, settings)
+	return errors.Join(
+		watch.SetupWatcherForReconcilerWithDataset(m, m.ControllerOptions(),
+			runtimeController{manager.Reconciler(m, r)}, plan.RuntimeType, append(runtimeWatches(m), watch.From(r.poller.Changes()))...),
+		setupStatistics(m, r.poller),
+		setupProfile(m, settings),
+	)
 }
 
 type runtimeController struct{ reconcile.Reconciler }
@@ -46,6 +51,7 @@ type runtimeReconciler struct {
 	base
 	applier  *apply.Applier
 	settings plan.Settings
+	poller   *statistics.Poller
 }
 
 func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRuntime) (reconcile.Result, error) {
@@ -56,7 +62,7 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 		return s.Report(ctx, err)
 	case runtime.DeletionTimestamp != nil:
 		return r.tearDown(ctx, s, in)
-	case in.Dataset != nil && scope.Paused(in.Dataset):
+	case in.Dataset != nil && (scope.Paused(in.Dataset) || plan.IsReference(in.Dataset) && plan.OtherEngine(in.Dataset) == ""):
 		return reconcile.Result{}, nil
 	}
 	seen, err := r.observer.Observe(ctx, in)
@@ -67,13 +73,16 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 		return s.Report(ctx, err)
 	}
 
+	readings, asked := r.poller.Of(in.Key)
+	seen.Readings = readings
 	next, err := plan.Runtime(seen, r.settings)
 	// The bound claim in a cache may be that of an earlier runtime with this name.
-	newlyBound := seen.Bound() && in.Dataset.Status.Phase != fluid.DatasetBound
+	newlyBound := seen.Bound() && !plan.IsBound(in.Dataset)
 	if err == nil && (len(next.Delete) > 0 || newlyBound) {
 		if seen, err = r.observer.Confirm(ctx, in); err != nil {
 			return s.Report(ctx, err)
 		}
+		seen.Readings = readings
 		next, err = plan.Runtime(seen, r.settings)
 	}
 	dataset := scope.New(r.client, in.Dataset)
@@ -86,10 +95,15 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	if apierrors.IsConflict(err) {
 		return s.Report(ctx, err)
 	}
+	if !asked && plan.IsBuiltIn(runtime) && len(seen.FusePods()) > 0 && (err == nil || condition.AsProblem(err) != nil) {
+		// A report now would wipe the figures of the process before. The poller wakes us.
+		return reconcile.Result{}, nil
+	}
 	if err != nil {
 		next = nil
 	} else {
 		err = next.Blocker
+		reportRestore(dataset, next)
 	}
 
 	status, conditions := plan.RuntimeStatus(seen, next, time.Now())
@@ -99,6 +113,14 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	datasetErr := reportOnDataset(ctx, s, dataset, in.Dataset, err)
 	result, err := s.Report(ctx, err)
 	return result, errors.Join(err, datasetErr)
+}
+
+func reportRestore(dataset *scope.Scope, next *plan.Plan) {
+	if next.Restored != nil {
+		dataset.SetConditions(*next.Restored)
+	} else {
+		dataset.RemoveConditions(plan.ConditionRestored)
+	}
 }
 
 // bind ties the runtime to its Dataset. next is nil if the inputs have a problem; then
@@ -195,8 +217,8 @@ func reportOnDataset(ctx context.Context, runtime, s *scope.Scope, dataset *flui
 	if dataset.DeletionTimestamp != nil || plan.IsReference(dataset) {
 		return nil
 	}
-	s.SetConditions(condition.True(condition.Ready, plan.ReasonDatasetReady, "PersistentVolumeClaim %s is bound. %s", dataset.Name, unbuilt.NodePlugin))
-	if problem := condition.AsProblem(outcome); problem != nil && problem.Stalled && dataset.Status.Phase != fluid.DatasetBound {
+	s.SetConditions(condition.True(condition.Ready, plan.ReasonDatasetReady, "PersistentVolumeClaim %s is bound", dataset.Name))
+	if problem := condition.AsProblem(outcome); problem != nil && problem.Stalled && !plan.IsBound(dataset) {
 		s.SetConditions(condition.True(conditionNotReady, "DatasetFailedToSetup", "%s", problem.Message))
 	} else {
 		s.RemoveConditions(conditionNotReady)

@@ -26,7 +26,18 @@ func (r *runtimeReconciler) tearDown(ctx context.Context, s *scope.Scope, in obs
 	if !controllerutil.ContainsFinalizer(in.Runtime, plan.RuntimeFinalizer) {
 		return reconcile.Result{}, nil
 	}
-	seen, step, err := r.nextStep(ctx, in, plan.TearDownRuntime)
+	seen, step, err := r.nextStep(ctx, in, func(seen *plan.Observed) plan.Teardown {
+		step := plan.TearDownRuntime(seen)
+		if len(step.Delete) == 0 || !plan.IsBuiltIn(seen.Runtime) {
+			return step
+		}
+		// The poller's readings may be from before the last writer ended.
+		seen.Readings = r.poller.Ask(ctx, seen.FusePods())
+		if err := plan.AwaitUploads(seen, time.Now()); err != nil {
+			return plan.Teardown{Blocker: err}
+		}
+		return step
+	})
 	switch {
 	case err != nil:
 		return s.Report(ctx, err)
@@ -62,7 +73,7 @@ func (r *runtimeReconciler) finish(ctx context.Context, s *scope.Scope, seen *pl
 			return err
 		}
 		seen.Dataset.Status = plan.UnboundStatus(seen.Dataset)
-		dataset.RemoveConditions(conditionNotReady, condition.Stalled)
+		dataset.RemoveConditions(conditionNotReady, plan.ConditionRestored, condition.Stalled)
 		dataset.SetConditions(condition.AsProblem(plan.WithoutRuntime(seen.Dataset, "")).Condition(condition.Ready))
 		if err := dataset.Save(ctx); client.IgnoreNotFound(err) != nil {
 			return err

@@ -59,7 +59,7 @@ func (o *Observer) Complete(ctx context.Context, in Inputs) (Inputs, error) {
 		in.Runtime = first[fluid.ThinRuntime](r, in.Key, o.Cache)
 	}
 	if in.Profile == nil && in.Runtime != nil {
-		in.Profile = first[fluid.ThinRuntimeProfile](r, types.NamespacedName{Name: in.Runtime.Spec.ProfileName}, o.Cache)
+		in.Profile = first[fluid.ThinRuntimeProfile](r, types.NamespacedName{Name: plan.ProfileName(in.Runtime)}, o.Cache)
 	}
 	return in, r.err
 }
@@ -71,6 +71,20 @@ func (o *Observer) Look(ctx context.Context, key types.NamespacedName) (*plan.Ob
 		return nil, err
 	}
 	return o.Observe(ctx, in)
+}
+
+// Glance reads only the inputs, the DaemonSet and the pods, and only from the cache.
+func (o *Observer) Glance(ctx context.Context, key types.NamespacedName) (*plan.Observed, error) {
+	in, err := o.Complete(ctx, Inputs{Key: key})
+	seen := &plan.Observed{Key: key, Dataset: in.Dataset, Runtime: in.Runtime, Profile: in.Profile}
+	if err != nil {
+		return nil, err
+	}
+	if seen.DaemonSet, err = Get[appsv1.DaemonSet](ctx, o.Cache, types.NamespacedName{Namespace: key.Namespace, Name: plan.DaemonSetName(key.Name)}); err != nil {
+		return nil, err
+	}
+	seen.Pods, err = o.pods(ctx, key, false)
+	return seen, err
 }
 
 // Observe reads the rest, mostly from the cache.
@@ -137,7 +151,13 @@ func (o *Observer) observe(ctx context.Context, in Inputs, confirm bool) (*plan.
 		seen.Wrapped = wrapped.Items
 	}
 	if in.Dataset != nil {
-		seen.SourceClaim = first[corev1.PersistentVolumeClaim](r, near(plan.SourceClaimName(in.Dataset)), usual)
+		if plan.IsBuiltIn(in.Runtime) {
+			seen.SourceClaims = slices.DeleteFunc(plan.SourceClaimNames(in.Dataset), func(name string) bool {
+				return first[corev1.PersistentVolumeClaim](r, near(name), usual) == nil
+			})
+		} else {
+			seen.SourceClaim = first[corev1.PersistentVolumeClaim](r, near(plan.SourceClaimName(in.Dataset)), usual)
+		}
 		if seen.SourceClaim != nil {
 			seen.SourceVolume = first[corev1.PersistentVolume](r, types.NamespacedName{Name: seen.SourceClaim.Spec.VolumeName}, usual)
 		}

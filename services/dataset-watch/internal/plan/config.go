@@ -132,7 +132,7 @@ func (b *builder) announce(config *metav1.ObjectMeta, existing client.Object, ch
 	if change == "" {
 		return
 	}
-	for _, pod := range b.fusePods() {
+	for _, pod := range b.FusePods() {
 		if !isReady(pod) || pod.Annotations[annotationConfigChange] == change {
 			continue
 		}

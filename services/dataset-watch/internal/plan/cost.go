@@ -28,11 +28,11 @@ func (c *Cost) Add(seen *Observed, before, after *Plan) {
 		before = seen.asFound(after)
 	}
 	if live := seen.ownDaemonSet(); live != nil && renderedHash(before.fuse) != renderedHash(after.fuse) {
-		busy, pods := seen.busyNodes(), seen.fusePods()
+		busy, pods := seen.busyNodes(), seen.FusePods()
 		for _, pod := range pods {
 			switch {
 			case pod.Annotations[annotationRendered] == renderedHash(after.fuse):
-			case busy[pod.Spec.NodeName]:
+			case busy[pod.Spec.NodeName] && !seen.servesNobody(pod):
 				c.StaleBusy++
 			default:
 				c.StaleIdle++

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/source"
 	"quintet.dev/shared/condition"
 )
 
@@ -41,6 +43,9 @@ func (b *builder) fuseSelector() *metav1.LabelSelector {
 }
 
 func (b *builder) readOnly() bool {
+	if b.builtIn() {
+		return !source.Writable(b.Dataset.Spec.AccessModes, b.Dataset.Spec.Mounts)
+	}
 	return slices.Contains(accessModes(b.Dataset), corev1.ReadOnlyMany)
 }
 
@@ -91,11 +96,13 @@ func (b *builder) replaceStalePods(live *appsv1.DaemonSet, hash string, busy map
 	// A pod deleted before the DaemonSet's controller has the template would come back stale.
 	settled := live.Spec.Template.Annotations[annotationRendered] == hash && live.Status.ObservedGeneration >= live.Generation
 	var kept []string
-	for _, pod := range b.fusePods() {
+	for _, pod := range b.FusePods() {
 		switch {
 		case pod.Annotations[annotationRendered] == hash:
-		case busy[pod.Spec.NodeName]:
+		case busy[pod.Spec.NodeName] && !b.servesNobody(pod):
 			kept = append(kept, pod.Spec.NodeName)
+		case b.spec.Fuse.CleanPolicy == fluid.CleanOnFuseChanged && !busy[pod.Spec.NodeName]:
+			// The node plugin takes the label off such a node, if it still finds the pod stale.
 		case settled:
 			b.plan.remove(pod)
 		}
@@ -144,6 +151,10 @@ func (b *builder) fuseTemplate() (*corev1.PodTemplateSpec, error) {
 	for _, mount := range b.secretMounts {
 		addVolume(pod, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: mount.secret}},
 			corev1.VolumeMount{Name: mount.volume, MountPath: path.Join(secretsDir, mount.folder), ReadOnly: true})
+	}
+	if b.builtIn() {
+		b.completeBuiltInPod(pod)
+		return template, nil
 	}
 	return template, b.addHostVolumes(pod)
 }

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
-	"quintet.dev/services/dataset-watch/internal/unbuilt"
+	"quintet.dev/services/dataset-watch/internal/source"
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 )
@@ -28,9 +28,11 @@ type Observed struct {
 	// Secrets holds those of [Observed.NeededSecrets] that exist.
 	Secrets map[types.NamespacedName]*corev1.Secret
 
-	// SourceClaim and SourceVolume are behind a pvc:// mount.
+	// SourceClaim and SourceVolume are behind a pvc:// mount that a third party's profile serves.
 	SourceClaim  *corev1.PersistentVolumeClaim
 	SourceVolume *corev1.PersistentVolume
+	// SourceClaims are, for the built-in profile, those of [SourceClaimNames] that exist.
+	SourceClaims []string
 	// Wrapped are the claims that are labelled as this Dataset's source.
 	Wrapped []corev1.PersistentVolumeClaim
 
@@ -46,7 +48,8 @@ type Observed struct {
 	// Referrers are the existing Datasets among status.datasetRef.
 	Referrers []types.NamespacedName
 	// Pods holds at least the FUSE pods, and the pods that use this Dataset or a referrer.
-	Pods []corev1.Pod
+	Pods     []corev1.Pod
+	Readings Readings
 }
 
 // Edit is a patch of an object that is not applied whole.
@@ -78,10 +81,12 @@ type Plan struct {
 	// Delete must only be carried out on an observation that is not from a cache.
 	Delete []client.Object
 
-	// Blocker says why the volume is not yet as the spec asks.
+	// Blocker says why the volume is not yet as the spec asks, or cannot be read.
 	Blocker error
 	// UpToDate says whether any FUSE pod runs an older template.
 	UpToDate metav1.Condition
+	// Restored is the Dataset's [ConditionRestored], if it is to have that.
+	Restored *metav1.Condition
 
 	// These serve [Cost].
 	fuse, workers *corev1.PodTemplateSpec
@@ -97,13 +102,14 @@ func Runtime(seen *Observed, settings Settings) (*Plan, error) {
 	if err := cmp.Or(invalid(ReasonInvalidMount, ValidateDataset(seen.Dataset)), invalid(ReasonInvalidRuntime, ValidateRuntime(seen.Runtime))); err != nil {
 		return nil, err
 	}
-	if seen.Profile == nil {
-		return nil, missingProfile(seen.Runtime.Spec.ProfileName)
+	profile := seen.profileFor(settings)
+	if profile == nil {
+		return nil, condition.Waiting(ReasonProfileNotFound, "spec.profileName: there is no ThinRuntimeProfile %q; create it, or name another", seen.Runtime.Spec.ProfileName)
 	}
 	if err := seen.claimConflict(); err != nil {
 		return nil, err
 	}
-	b, err := newBuilder(seen, settings)
+	b, err := newBuilder(seen, profile, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +122,8 @@ func Runtime(seen *Observed, settings Settings) (*Plan, error) {
 	}
 	b.planWorkers()
 	b.planSourceClaim()
+	b.planRestore()
+	b.plan.Blocker = cmp.Or(b.plan.Blocker, seen.sourceProblem())
 	return b.plan, nil
 }
 
@@ -128,16 +136,9 @@ func (o *Observed) Bindable() error {
 		return condition.Invalid(ReasonEngineNotSupported, "Dataset %s is bound to the engine %s; delete that runtime while its controller runs, or use another name",
 			o.Key.Name, OtherEngine(o.Dataset))
 	case IsReference(o.Dataset):
-		return condition.Invalid(ReasonNotSupported, unbuilt.References)
+		return condition.Invalid(ReasonNotSupported, "Dataset %s is a reference, which its source's runtime serves", o.Key.Name)
 	}
 	return nil
-}
-
-func missingProfile(name string) error {
-	if unbuilt.IsBuiltInProfile(name) {
-		return condition.Invalid(ReasonProfileNotFound, unbuilt.BuiltInProfile)
-	}
-	return condition.Waiting(ReasonProfileNotFound, "spec.profileName: there is no ThinRuntimeProfile %q; create it, or name another", name)
 }
 
 // builder holds what the steps of one plan share.
@@ -149,13 +150,20 @@ type builder struct {
 	spec fluid.ThinRuntimeSpec
 	// secretMounts are the Secrets that the config points into.
 	secretMounts []secretMount
-	plan         *Plan
+	// sourceVolumes are the folders that the built-in profile reads.
+	sourceVolumes  []source.Volume
+	fileSystemType string
+	plan           *Plan
 }
 
-func newBuilder(seen *Observed, settings Settings) (*builder, error) {
-	b := &builder{Observed: seen, settings: settings, names: seen.identity(), spec: merge(seen.Profile.Spec, seen.Runtime.Spec)}
+func newBuilder(seen *Observed, profile *fluid.ThinRuntimeProfile, settings Settings) (*builder, error) {
+	b := &builder{Observed: seen, settings: settings, names: seen.identity(), spec: merge(profile.Spec, seen.Runtime.Spec), fileSystemType: profile.Spec.FileSystemType}
 	b.plan = &Plan{ID: b.names.id(), NeedsUID: b.names.label(prefixFuse) == prefixFuse+PlaceholderUID}
-	return b, invalid(ReasonInvalidRuntime, validateMerged(b.spec, seen.Profile.Name))
+	err := invalid(ReasonInvalidRuntime, validateMerged(b.spec, profile.Name))
+	if err == nil && seen.builtIn() {
+		err = b.prepareBuiltIn()
+	}
+	return b, err
 }
 
 func (p *Plan) remove(object client.Object) {

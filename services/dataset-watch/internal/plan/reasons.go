@@ -17,6 +17,7 @@ const (
 	ReasonEngineNotSupported = "EngineNotSupported"
 	ReasonNotSupported       = "NotSupported"
 	ReasonInUse              = "InUse"
+	ReasonUploading          = "Uploading"
 	ReasonDeleting           = "Deleting"
 	ReasonFusesNotReady      = "FusesNotReady"
 	ReasonWorkersNotReady    = "WorkersNotReady"

@@ -232,7 +232,7 @@ func TestProblemsNameTheField(t *testing.T) {
 		"a host path over programs":   {specs{dataset: hostVolume("/mnt/a:/usr/bin")}, ReasonInvalidMount, "would hide"},
 		"a path in a claim":           {specs{dataset: "{mounts: [{mountPoint: 'pvc://c/sub'}]}"}, ReasonInvalidMount, "with no path"},
 		"its own claim":               {specs{dataset: "{mounts: [{mountPoint: 'pvc://d'}]}"}, ReasonInvalidMount, "named otherwise"},
-		"a reference":                 {specs{dataset: "{mounts: [{mountPoint: 'dataset://a/b'}]}"}, ReasonNotSupported, "spec.mounts[0].mountPoint"},
+		"a reference":                 {specs{dataset: "{mounts: [{mountPoint: 'dataset://a/b'}]}"}, ReasonNotSupported, "is a reference"},
 		"a mount with no volume":      {specs{profile: "{fuse: {volumeMounts: [{name: v}]}}"}, ReasonInvalidRuntime, "spec.fuse.volumeMounts"},
 		"workers with no image":       {specs{runtime: "{worker: {enabled: true}}"}, ReasonInvalidRuntime, "spec.worker.image"},
 		"the profile's postStart":     {specs{profile: "{fuse: {lifecycle: {postStart: {}}}}"}, ReasonInvalidRuntime, "ThinRuntimeProfile p: spec.fuse.lifecycle.postStart"},

@@ -29,6 +29,10 @@ func SourceClaimName(dataset *fluid.Dataset) string {
 
 // addSourceVolume gives the image what it needs to mount a pvc:// source by itself.
 func (b *builder) addSourceVolume(config *fuseConfig) error {
+	if b.builtIn() {
+		// Its FUSE pod has the claims as volumes. This only removes what another profile has left.
+		return b.addPublishSecret()
+	}
 	for i, mount := range b.Dataset.Spec.Mounts {
 		name, ok := strings.CutPrefix(mount.MountPoint, schemeClaim)
 		switch {

@@ -21,7 +21,7 @@ const notAvailable = "N/A"
 func RuntimeStatus(seen *Observed, next *Plan, now time.Time) (fluid.RuntimeStatus, []metav1.Condition) {
 	status := *seen.Runtime.Status.DeepCopy()
 	status.ValueFile = cmp.Or(status.ValueFile, notAvailable)
-	status.CacheStates = unknownCache()
+	status.CacheStates = seen.cacheStates()
 	parts := append(fuseStatus(&status, seen), workerStatus(&status, seen.ownWorkers(), next != nil && next.workers != nil)...)
 	ready := condition.Summarize(ReasonRuntimeReady, parts...)
 	if next == nil {
@@ -72,7 +72,7 @@ func fuseStatus(status *fluid.RuntimeStatus, seen *Observed) []metav1.Condition 
 	case set == nil:
 		status.FusePhase, status.FuseReason = fluid.RuntimeNotReady, fmt.Sprintf("DaemonSet %s has not been made", DaemonSetName(seen.Key.Name))
 	case status.FusePhase != fluid.RuntimeReady:
-		status.FuseReason = fmt.Sprintf("%d of %d FUSE pods are ready; %s", counts.NumberReady, counts.DesiredNumberScheduled, firstFailure(seen.fusePods(), set))
+		status.FuseReason = fmt.Sprintf("%d of %d FUSE pods are ready; %s", counts.NumberReady, counts.DesiredNumberScheduled, firstFailure(seen.FusePods(), set))
 	}
 	return component("Fuses", set != nil, ReasonFusesNotReady, status.FuseReason)
 }

@@ -20,13 +20,17 @@ const (
 )
 
 // Concerns returns the names under which a pod matters to some plan: its claims, the
-// Datasets that its sidecars mount, and the runtime whose FUSE pod it is.
+// Datasets that its sidecars mount, and the runtime whose pod it is.
 func Concerns(pod *corev1.Pod) []types.NamespacedName {
-	keys := append(claimsOf(pod), sidecarsOf(pod)...)
-	if pod.Labels["role"] == roleFuse {
-		keys = append(keys, types.NamespacedName{Namespace: pod.Namespace, Name: pod.Labels["release"]})
+	return lastOfEach(types.NamespacedName.String, claimsOf(pod), sidecarsOf(pod), RuntimeOf(pod))
+}
+
+// RuntimeOf returns the runtime, if any, for which a pod mounts or reads a backup.
+func RuntimeOf(pod *corev1.Pod) []types.NamespacedName {
+	if role := pod.Labels["role"]; role == roleFuse || role == roleRestore {
+		return []types.NamespacedName{{Namespace: pod.Namespace, Name: pod.Labels["release"]}}
 	}
-	return lastOfEach(types.NamespacedName.String, keys)
+	return nil
 }
 
 // IsFluidPod reports whether a pod is a runtime's, or has a sidecar of one.
@@ -104,7 +108,8 @@ func (o *Observed) busyNodes() map[string]bool {
 	return nodes
 }
 
-func (o *Observed) fusePods() []*corev1.Pod {
+// FusePods returns the live pods of the runtime's DaemonSet, by name.
+func (o *Observed) FusePods() []*corev1.Pod {
 	set := o.ownDaemonSet()
 	pods := o.pods(func(pod *corev1.Pod) bool {
 		return set != nil && metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil
