@@ -439,7 +439,7 @@ spec:
     expression: >-
       variables.members.filter(m, variables.widened || !(m in variables.before) && !variables.before.exists(b,
       b.?user.orValue('') == m.?user.orValue('') && b.?group.orValue('') == m.?group.orValue('') &&
-      m.?email.orValue('') in ['', b.?email.orValue('')] && variables.ranks[b.role] >= variables.ranks[m.role]))
+      m.?email.orValue('') in ['', string(b.?email.orValue(''))] && variables.ranks[b.role] >= variables.ranks[m.role]))
   validations:
   - expression: >-
       variables.same ||
