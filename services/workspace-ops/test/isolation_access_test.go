@@ -16,7 +16,7 @@ var _ = Describe("Access, when a tenant tries for more,", func() {
   {apiGroups: [workspace.quintet.dev], resources: [workspaces], verbs: [get, create, patch]},
   {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [view], verbs: [bind]}]}`)
 		kubectl("create", "clusterrolebinding", "clerk", "--clusterrole=clerk", "--user=clerk")
-		provision("desk", "{className: plain, environments: [{name: dev}], members: [{user: boss, role: admin}]}")
+		provision("desk", "{className: plain, adopt: [Git], environments: [{name: dev}, {name: prod, writers: admin}], members: [{user: boss, role: admin}]}")
 		edit := func(spec string) string {
 			output, _ := sandbox.Kubectl(ctx, "", "--as=clerk", "patch", "workspace", "desk", "--dry-run=server", "--type=merge", "-p", "spec: "+spec)
 			return output
@@ -28,10 +28,17 @@ var _ = Describe("Access, when a tenant tries for more,", func() {
 		Expect(edit("{members: [{user: boss, email: clerk@example.com, role: admin}]}")).To(ContainSubstring("bind ClusterRole admin"))
 		Expect(edit("{environments: [{name: more}]}")).To(ContainSubstring("bind ClusterRole admin"))
 		Expect(edit("{adopt: [Namespaces]}")).To(ContainSubstring("bind ClusterRole admin"))
-		Expect(edit("{description: Front desk}")).To(ContainSubstring("desk patched"))
-		Expect(edit("{members: null}")).To(And(ContainSubstring("desk patched"), ContainSubstring("revokes the access of boss")))
+		Expect(edit("{environments: [{name: dev}, {name: prod}]}")).To(ContainSubstring("bind ClusterRole admin"))
+		Expect(edit("{environments: null}")).To(ContainSubstring("bind ClusterRole admin"))
 		output, _ := sandbox.Kubectl(ctx, manifest("Workspace", "mine", "{members: [{user: clerk, role: admin}]}"), "--as=clerk", "create", "-f", "-")
 		Expect(output).To(ContainSubstring("bind ClusterRole admin"))
+
+		By("asking nothing for an edit that gives nobody more")
+		kubectl("patch", "clusterrole", "clerk", "--type=json", "-p", `[{"op":"remove","path":"/rules/1"}]`)
+		Eventually(edit).WithArguments("{members: [{user: clerk, role: viewer}]}").Should(ContainSubstring("bind ClusterRole view"))
+		Expect(edit("{description: Front desk, adopt: null, environments: [{name: dev, writers: admin, domain: desk.example}]}")).To(ContainSubstring("desk patched"))
+		Expect(edit("{members: [{user: boss, role: developer}]}")).To(ContainSubstring("desk patched"))
+		Expect(edit("{members: null}")).To(And(ContainSubstring("desk patched"), ContainSubstring("revokes the access of boss")))
 
 		By("leaving the service itself unable to bind any other role")
 		account := fmt.Sprintf("--as=system:serviceaccount:%s:quintet-%s", kit.Namespace, service)
