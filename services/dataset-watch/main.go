@@ -17,6 +17,7 @@ import (
 
 	"quintet.dev/services/dataset-watch/internal/csi"
 	"quintet.dev/services/dataset-watch/internal/mount"
+	"quintet.dev/services/dataset-watch/internal/prefetch"
 	"quintet.dev/services/dataset-watch/internal/work"
 	"quintet.dev/services/dataset-watch/service"
 	"quintet.dev/shared/manager"
@@ -25,6 +26,7 @@ import (
 // subcommands get a context that ends at the first SIGTERM or SIGINT.
 var subcommands = map[string]func(ctx context.Context, args []string) error{
 	// Each takes --help.
+	"prefetch":    prefetch.Main,
 	"mount":       mount.Main,
 	"mount-check": mount.CheckMain,
 	"node-plugin": csi.Main,

@@ -12,9 +12,12 @@ import (
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/admission"
+	"quintet.dev/services/dataset-watch/internal/app"
 	"quintet.dev/services/dataset-watch/internal/controller"
 	"quintet.dev/services/dataset-watch/internal/observe"
+	operations "quintet.dev/services/dataset-watch/internal/operation/control"
 	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/services/dataset-watch/internal/podhook"
 	references "quintet.dev/services/dataset-watch/internal/reference/reconciler"
 	"quintet.dev/services/dataset-watch/watch"
 	"quintet.dev/shared/manager"
@@ -54,15 +57,19 @@ func New() manager.Service {
 			{Name: "thinruntime", Needs: core, Setup: withIndexes(func(m *manager.Manager) error { return controller.SetupRuntime(m, f.Settings) })},
 			{
 				Name:  "operations",
-				Needs: []client.Object{&fluid.DataLoad{}, &fluid.DataProcess{}, &fluid.DataMigrate{}, &fluid.DataBackup{}},
-				Setup: func(_ context.Context, m *manager.Manager) error { return controller.SetupOperations(m) },
+				Needs: append([]client.Object{&fluid.DataLoad{}, &fluid.DataProcess{}, &fluid.DataMigrate{}, &fluid.DataBackup{}}, core...),
+				Setup: func(ctx context.Context, m *manager.Manager) error { return operations.Setup(ctx, m, f.Settings) },
 			},
+			{Name: "scripts", Needs: core, Setup: podhook.SetupScripts},
+			{Name: "app", Setup: app.Setup},
 		},
 		Webhooks: withIndexes(func(m *manager.Manager) error {
 			references.SetupWebhook(m)
 			return errors.Join(
 				trustPodWebhook(m),
+				podhook.Setup(m, f.Settings),
 				admission.Setup(m, f.Settings),
+				operations.SetupWebhooks(m, f.Settings),
 			)
 		}),
 	}

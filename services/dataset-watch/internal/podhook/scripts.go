@@ -1,0 +1,83 @@
+package podhook
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlhandler "sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/inject"
+	"quintet.dev/shared/apply"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/scope"
+)
+
+// SetupScripts adds the controller that makes the scripts' ConfigMaps ahead of any pod,
+// so that the webhook writes nothing. It reconciles a namespace at a time.
+func SetupScripts(_ context.Context, m *manager.Manager) error {
+	toNamespace := ctrlhandler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
+		namespace := object.GetNamespace()
+		if volume, ok := object.(*corev1.PersistentVolume); ok && volume.Spec.ClaimRef != nil {
+			namespace = volume.Spec.ClaimRef.Namespace
+		}
+		if only := m.Options.Namespaces; namespace == "" || len(only) > 0 && !slices.Contains(only, namespace) {
+			return nil
+		}
+		return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: namespace}}}
+	})
+	ofDataset := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool { return inject.CacheLabel(object) != "" }))
+	return m.NewController("scripts").
+		Watches(&fluid.ThinRuntime{}, toNamespace).
+		Watches(&appsv1.DaemonSet{}, toNamespace).
+		Watches(&corev1.ConfigMap{}, toNamespace).
+		Watches(&corev1.PersistentVolumeClaim{}, toNamespace, ofDataset).
+		Watches(&corev1.PersistentVolume{}, toNamespace, ofDataset).
+		Complete(scripts{m})
+}
+
+type scripts struct {
+	m *manager.Manager
+}
+
+func (s scripts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var runtimes fluid.ThinRuntimeList
+	if err := s.m.GetCache().List(ctx, &runtimes, client.InNamespace(request.Name)); err != nil {
+		return reconcile.Result{}, err
+	}
+	// Every shard plans from all the runtimes, so that they agree.
+	l, active := &lookup{ctx: ctx, reader: s.m.GetCache()}, false
+	var served []inject.Served
+	for _, runtime := range runtimes.Items {
+		if p := l.parts(runtime.Namespace, runtime.Name); p.volume != nil && p.fuse != nil {
+			served = append(served, inject.Served{Runtime: p.runtime, Volume: p.volume, Fuse: &p.fuse.Spec.Template.Spec})
+			active = active || s.m.Serves(p.runtime) && !scope.Paused(p.runtime) && p.runtime.DeletionTimestamp == nil
+		}
+	}
+	if l.err != nil || !active {
+		return reconcile.Result{}, l.err
+	}
+	set := apply.Set{
+		Objects: apply.Objects(inject.Scripts(served)...),
+		Owns:    func(live client.Object) bool { return inject.IsScript(live.(*corev1.ConfigMap)) },
+	}
+	// A runtime whose volume is being made again still needs its script.
+	if len(served) == len(runtimes.Items) {
+		var existing corev1.ConfigMapList
+		if err := s.m.GetCache().List(ctx, &existing, client.InNamespace(request.Name), client.HasLabels{inject.LabelScripts}); err != nil {
+			return reconcile.Result{}, err
+		}
+		for i := range existing.Items {
+			set.Existing = append(set.Existing, &existing.Items[i])
+		}
+	}
+	_, err := s.m.Applier.Apply(ctx, set)
+	return reconcile.Result{}, err
+}
