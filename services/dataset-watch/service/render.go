@@ -32,6 +32,8 @@ func Render(objects []client.Object) (render.Result, error) {
 			made, notes, err = renderDataset(objects, object)
 		case *fluid.ThinRuntime:
 			made, notes, err = renderRuntime(objects, object)
+		case *fluid.DataLoad, *fluid.DataProcess, *fluid.DataMigrate, *fluid.DataBackup:
+			made, notes, err = renderOperation(objects, object)
 		}
 		if isFault(err) {
 			return render.Result{}, fmt.Errorf("%s %s: %w", admission.Kind(object), object.GetName(), err)

@@ -16,8 +16,21 @@ cluster:
   resources:
   - nodes
   verbs:
+  - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - fluid-pod-admission-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -45,6 +58,7 @@ cluster:
   - thinruntimeprofiles
   verbs:
   - create
+  - get
   - list
   - watch
 - apiGroups:
@@ -86,6 +100,17 @@ cluster:
   - create
   - patch
 own:
+- apiGroups:
+  - ""
+  resourceNames:
+  - fluid-webhook-certs
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - update
+  - watch
 - apiGroups:
   - coordination.k8s.io
   resources:
@@ -153,11 +178,21 @@ served:
   - patch
   - watch
 - apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  - jobs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
   - data.fluid.io
   resources:
   - alluxioruntimes
-  - databackups
-  - dataprocesses
   - efcruntimes
   - goosefsruntimes
   - jindoruntimes
@@ -169,28 +204,10 @@ served:
 - apiGroups:
   - data.fluid.io
   resources:
-  - databackups/status
-  - dataloads/status
-  - datamigrates/status
-  - dataprocesses/status
-  - datasets/finalizers
-  - datasets/status
-  - thinruntimes/finalizers
-  - thinruntimes/status
-  verbs:
-  - update
-- apiGroups:
-  - data.fluid.io
-  resources:
+  - databackups
   - dataloads
   - datamigrates
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - data.fluid.io
-  resources:
+  - dataprocesses
   - datasets
   verbs:
   - delete
@@ -198,6 +215,23 @@ served:
   - list
   - patch
   - watch
+- apiGroups:
+  - data.fluid.io
+  resources:
+  - databackups/finalizers
+  - databackups/status
+  - dataloads/finalizers
+  - dataloads/status
+  - datamigrates/finalizers
+  - datamigrates/status
+  - dataprocesses/finalizers
+  - dataprocesses/status
+  - datasets/finalizers
+  - datasets/status
+  - thinruntimes/finalizers
+  - thinruntimes/status
+  verbs:
+  - update
 - apiGroups:
   - data.fluid.io
   resources:

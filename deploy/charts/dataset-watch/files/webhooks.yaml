@@ -65,6 +65,7 @@ ValidatingWebhookConfiguration:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - databackups
   sideEffects: None
@@ -84,6 +85,7 @@ ValidatingWebhookConfiguration:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - dataloads
   sideEffects: None
@@ -103,6 +105,7 @@ ValidatingWebhookConfiguration:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - datamigrates
   sideEffects: None
@@ -122,6 +125,7 @@ ValidatingWebhookConfiguration:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - dataprocesses
   sideEffects: None

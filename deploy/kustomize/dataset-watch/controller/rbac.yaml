@@ -51,8 +51,21 @@ rules:
   resources:
   - nodes
   verbs:
+  - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - fluid-pod-admission-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -80,6 +93,7 @@ rules:
   - thinruntimeprofiles
   verbs:
   - create
+  - get
   - list
   - watch
 - apiGroups:
@@ -154,11 +168,21 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  - jobs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
   - data.fluid.io
   resources:
   - alluxioruntimes
-  - databackups
-  - dataprocesses
   - efcruntimes
   - goosefsruntimes
   - jindoruntimes
@@ -170,28 +194,10 @@ rules:
 - apiGroups:
   - data.fluid.io
   resources:
-  - databackups/status
-  - dataloads/status
-  - datamigrates/status
-  - dataprocesses/status
-  - datasets/finalizers
-  - datasets/status
-  - thinruntimes/finalizers
-  - thinruntimes/status
-  verbs:
-  - update
-- apiGroups:
-  - data.fluid.io
-  resources:
+  - databackups
   - dataloads
   - datamigrates
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - data.fluid.io
-  resources:
+  - dataprocesses
   - datasets
   verbs:
   - delete
@@ -199,6 +205,23 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - data.fluid.io
+  resources:
+  - databackups/finalizers
+  - databackups/status
+  - dataloads/finalizers
+  - dataloads/status
+  - datamigrates/finalizers
+  - datamigrates/status
+  - dataprocesses/finalizers
+  - dataprocesses/status
+  - datasets/finalizers
+  - datasets/status
+  - thinruntimes/finalizers
+  - thinruntimes/status
+  verbs:
+  - update
 - apiGroups:
   - data.fluid.io
   resources:
@@ -285,6 +308,17 @@ metadata:
     app.kubernetes.io/name: quintet-dataset-watch
     app.kubernetes.io/part-of: quintet
 rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - fluid-webhook-certs
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - update
+  - watch
 - apiGroups:
   - coordination.k8s.io
   resources:

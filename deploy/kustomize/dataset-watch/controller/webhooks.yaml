@@ -81,6 +81,7 @@ webhooks:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - databackups
   sideEffects: None
@@ -100,6 +101,7 @@ webhooks:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - dataloads
   sideEffects: None
@@ -119,6 +121,7 @@ webhooks:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - datamigrates
   sideEffects: None
@@ -138,6 +141,7 @@ webhooks:
     - v1alpha1
     operations:
     - CREATE
+    - UPDATE
     resources:
     - dataprocesses
   sideEffects: None

@@ -28,17 +28,12 @@ import (
 // +kubebuilder:webhook:name=datasets.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-dataset,groups=data.fluid.io,versions=v1alpha1,resources=datasets,verbs=create;update,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=thinruntimes.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-thinruntime,groups=data.fluid.io,versions=v1alpha1,resources=thinruntimes,verbs=create;update,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=thinruntimeprofiles.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-thinruntimeprofile,groups=data.fluid.io,versions=v1alpha1,resources=thinruntimeprofiles,verbs=create;update,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
-// +kubebuilder:webhook:name=dataloads.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-dataload,groups=data.fluid.io,versions=v1alpha1,resources=dataloads,verbs=create,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
-// +kubebuilder:webhook:name=dataprocesses.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-dataprocess,groups=data.fluid.io,versions=v1alpha1,resources=dataprocesses,verbs=create,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
-// +kubebuilder:webhook:name=datamigrates.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-datamigrate,groups=data.fluid.io,versions=v1alpha1,resources=datamigrates,verbs=create,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
-// +kubebuilder:webhook:name=databackups.dataset-watch.quintet.dev,path=/validate-data-fluid-io-v1alpha1-databackup,groups=data.fluid.io,versions=v1alpha1,resources=databackups,verbs=create,mutating=false,failurePolicy=ignore,sideEffects=None,admissionReviewVersions=v1
 
 // Setup registers the webhooks.
 func Setup(m *manager.Manager, settings plan.Settings) error {
 	c := &costs{observer: &observe.Observer{Cache: m.GetCache(), Live: m.GetAPIReader()}, settings: settings}
 	return errors.Join(
 		register(m, &fluid.Dataset{}, c), register(m, &fluid.ThinRuntime{}, c), register(m, &fluid.ThinRuntimeProfile{}, c),
-		register(m, &fluid.DataLoad{}, c), register(m, &fluid.DataProcess{}, c), register(m, &fluid.DataMigrate{}, c), register(m, &fluid.DataBackup{}, c),
 	)
 }
 
@@ -90,7 +85,7 @@ func (v validator[T]) ValidateCreate(ctx context.Context, object T) (admission.W
 	if err != nil {
 		return warnings, err
 	}
-	return append(warnings, v.costs.ofDataset(ctx, object)...), nil
+	return append(warnings, v.costs.ofPair(ctx, object)...), nil
 }
 
 // ValidateUpdate refuses only what an edit of the spec brings, so that an object that is
@@ -112,7 +107,7 @@ func (v validator[T]) ValidateUpdate(ctx context.Context, old, object T) (admiss
 		if err := refusal(object, fresh); err != nil {
 			return nil, err
 		}
-		warnings = append(inVain(object), v.costs.ofDataset(ctx, object)...)
+		warnings = append(inVain(object), v.costs.ofPair(ctx, object)...)
 	}
 	for _, err := range fresh {
 		warnings = append(warnings, err.Error())

@@ -22,20 +22,31 @@ type costs struct {
 	settings plan.Settings
 }
 
-// ofDataset says what its runtime will not do of an object, if that is a Dataset.
-func (c *costs) ofDataset(ctx context.Context, object client.Object) []string {
-	dataset, ok := object.(*fluid.Dataset)
-	if !ok {
+// ofPair says what a runtime will not do of its Dataset, if the object is either. They may come in any order.
+func (c *costs) ofPair(ctx context.Context, object client.Object) []string {
+	in, prefix := observe.Inputs{Key: client.ObjectKeyFromObject(object)}, ""
+	switch object := object.(type) {
+	case *fluid.Dataset:
+		in.Dataset = object
+	case *fluid.ThinRuntime:
+		in.Runtime, prefix = object, "in its Dataset, "
+	default:
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, costTimeout/2)
 	defer cancel()
-	runtime, err := observe.Get[fluid.ThinRuntime](ctx, c.observer.Cache, client.ObjectKeyFromObject(dataset))
+	in, err := c.observer.Complete(ctx, in)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find a Dataset's runtime")
+		log.FromContext(ctx).Error(err, "Cannot read a Dataset and its runtime")
 		return []string{"the mounts were not checked; the Dataset's Ready condition will show any fault"}
 	}
-	return plan.DatasetWarnings(dataset, runtime, c.settings)
+	var warnings []string
+	if in.Dataset != nil {
+		for _, warning := range plan.DatasetWarnings(in.Dataset, in.Runtime, c.settings) {
+			warnings = append(warnings, prefix+warning)
+		}
+	}
+	return warnings
 }
 
 // of says what storing an edited object would do to the runtimes that it feeds.

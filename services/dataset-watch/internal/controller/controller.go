@@ -24,8 +24,8 @@ import (
 //
 // +kubebuilder:rbac:groups=data.fluid.io,resources=datasets;thinruntimes,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups=data.fluid.io,resources=thinruntimes/finalizers,verbs=update
-// +kubebuilder:rbac:groups=data.fluid.io,resources=thinruntimeprofiles;dataloads;dataprocesses;datamigrates;databackups,verbs=list;watch
-// +kubebuilder:rbac:groups=data.fluid.io,resources=datasets/status;thinruntimes/status;dataloads/status;dataprocesses/status;datamigrates/status;databackups/status,verbs=update
+// +kubebuilder:rbac:groups=data.fluid.io,resources=thinruntimeprofiles,verbs=list;watch
+// +kubebuilder:rbac:groups=data.fluid.io,resources=datasets/status;thinruntimes/status,verbs=update
 // +kubebuilder:rbac:groups=data.fluid.io,resources=alluxioruntimes;efcruntimes;goosefsruntimes;jindoruntimes;juicefsruntimes;vineyardruntimes,verbs=list;watch
 // +kubebuilder:rbac:groups=apps,resources=daemonsets;statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=persistentvolumes;persistentvolumeclaims;configmaps;secrets,verbs=get;list;watch;create;patch;delete

@@ -6,6 +6,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -42,6 +43,9 @@ func CacheLimits() map[client.Object]cache.ByObject {
 		&appsv1.DaemonSet{}:   ours,
 		&appsv1.StatefulSet{}: ours,
 		&corev1.ConfigMap{}:   ours,
+		&batchv1.Job{}:        ours,
+		&batchv1.CronJob{}:    ours,
+		&corev1.Node{}:        {Transform: trim},
 		&corev1.Pod{}:         {Transform: trim},
 		&corev1.Secret{}:      {Transform: trim},
 	}
@@ -51,6 +55,9 @@ func trim(object any) (any, error) {
 	switch object := object.(type) {
 	case *corev1.Pod:
 		return trimPod(object), nil
+	case *corev1.Node:
+		// Only what a DataLoad chooses its nodes by is kept.
+		object.Annotations, object.ManagedFields, object.Status = nil, nil, corev1.NodeStatus{}
 	case *metav1.PartialObjectMetadata:
 		// kubectl's last-applied annotation holds a Secret's values.
 		object.Annotations, object.ManagedFields = nil, nil
