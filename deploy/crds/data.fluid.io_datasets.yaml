@@ -211,7 +211,8 @@ spec:
                     x-kubernetes-map-type: atomic
                 type: object
               owner:
-                description: Owner is the user to whom the files appear to belong.
+                description: Owner is the user to whom the built-in profile's files
+                  appear to belong.
                 properties:
                   gid:
                     description: GID is the group's number.

@@ -55,7 +55,8 @@ spec:
             description: ThinRuntimeSpec picks a profile and adjusts it for one dataset.
             properties:
               disablePrometheus:
-                description: DisablePrometheus turns off the runtime's metrics.
+                description: DisablePrometheus turns off /metrics on the built-in
+                  profile's FUSE pods.
                 type: boolean
               fuse:
                 description: Fuse describes the pod that mounts the dataset on each
@@ -611,8 +612,8 @@ spec:
                 description: Management holds policies for the cache's upkeep.
                 properties:
                   cleanCachePolicy:
-                    description: CleanCachePolicy bounds the cleaning of the cache
-                      when the runtime is deleted.
+                    description: CleanCachePolicy bounds how long the built-in cache
+                      may take to upload what was written, when it is stopped.
                     properties:
                       gracePeriodSeconds:
                         default: 60
@@ -630,12 +631,14 @@ spec:
                     description: MetadataSyncPolicy says when the sources are listed.
                     properties:
                       autoSync:
-                        description: AutoSync lists them once the runtime is ready.
+                        description: AutoSync has each FUSE pod of the built-in profile
+                          list them as it starts, for the dataset's totals.
                         type: boolean
                     type: object
                 type: object
               profileName:
                 description: ProfileName names the ThinRuntimeProfile to start from.
+                  The default is the built-in quintet-rclone.
                 type: string
               replicas:
                 description: Replicas counts the workers.
@@ -679,8 +682,7 @@ spec:
                             eviction starts.
                           type: string
                         low:
-                          description: Low is the fraction of the quota at which eviction
-                            stops.
+                          description: Low has no effect.
                           type: string
                         mediumtype:
                           description: MediumType is the kind of storage. MEM puts
@@ -691,20 +693,21 @@ spec:
                           - HDD
                           type: string
                         path:
-                          description: Path is the cache's folder in the container
-                            and, for a hostPath, on the node.
+                          description: |-
+                            Path is the cache's folder in the container and, for a hostPath, on the node. The built-in
+                            profile uses NAMESPACE/NAME within it, and defaults it to /var/lib/quintet/cache.
                           minLength: 1
                           type: string
                         quota:
                           anyOf:
                           - type: integer
                           - type: string
-                          description: Quota is the cache's size on each node.
+                          description: Quota is the built-in cache's size on each
+                            node. The default is 10Gi.
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                           x-kubernetes-int-or-string: true
                         quotaList:
-                          description: QuotaList gives a size for each of several
-                            paths, joined by commas.
+                          description: QuotaList has no effect.
                           pattern: ^((\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+)))),)+((\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?)$
                           type: string
                         volumeSource:

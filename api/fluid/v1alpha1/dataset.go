@@ -44,7 +44,7 @@ type DatasetSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	Mounts []Mount `json:"mounts,omitempty"`
 
-	// Owner is the user to whom the files appear to belong.
+	// Owner is the user to whom the built-in profile's files appear to belong.
 	Owner *User `json:"owner,omitempty"`
 
 	// NodeAffinity limits the nodes that may hold the cache.

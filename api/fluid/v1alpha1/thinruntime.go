@@ -44,7 +44,7 @@ func (r *ThinRuntime) GetStatus() *RuntimeStatus { return &r.Status }
 
 // ThinRuntimeSpec picks a profile and adjusts it for one dataset.
 type ThinRuntimeSpec struct {
-	// ProfileName names the ThinRuntimeProfile to start from.
+	// ProfileName names the ThinRuntimeProfile to start from. The default is the built-in quintet-rclone.
 	ProfileName string `json:"profileName,omitempty"`
 
 	// ImagePullSecrets serve the components that have none of their own.
@@ -65,7 +65,7 @@ type ThinRuntimeSpec struct {
 	// RunAs is the user to whom the files appear to belong, if the dataset names no owner.
 	RunAs *User `json:"runAs,omitempty"`
 
-	// DisablePrometheus turns off the runtime's metrics.
+	// DisablePrometheus turns off /metrics on the built-in profile's FUSE pods.
 	DisablePrometheus bool `json:"disablePrometheus,omitempty"`
 
 	// Volumes may be named by the components' volumeMounts.
@@ -116,34 +116,35 @@ type Level struct {
 	// VolumeSource holds the settings of an emptyDir.
 	VolumeSource *corev1.VolumeSource `json:"volumeSource,omitempty"`
 
-	// Path is the cache's folder in the container and, for a hostPath, on the node.
+	// Path is the cache's folder in the container and, for a hostPath, on the node. The built-in
+	// profile uses NAMESPACE/NAME within it, and defaults it to /var/lib/quintet/cache.
 	// +kubebuilder:validation:MinLength=1
 	Path string `json:"path,omitempty"`
 
-	// Quota is the cache's size on each node.
+	// Quota is the built-in cache's size on each node. The default is 10Gi.
 	Quota *resource.Quantity `json:"quota,omitempty"`
 
-	// QuotaList gives a size for each of several paths, joined by commas.
+	// QuotaList has no effect.
 	// +kubebuilder:validation:Pattern=`^((\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+)))),)+((\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?)$`
 	QuotaList string `json:"quotaList,omitempty"`
 
 	// High is the fraction of the quota at which eviction starts.
 	High string `json:"high,omitempty"`
 
-	// Low is the fraction of the quota at which eviction stops.
+	// Low has no effect.
 	Low string `json:"low,omitempty"`
 }
 
 // RuntimeManagement holds policies for a cache's upkeep.
 type RuntimeManagement struct {
-	// CleanCachePolicy bounds the cleaning of the cache when the runtime is deleted.
+	// CleanCachePolicy bounds how long the built-in cache may take to upload what was written, when it is stopped.
 	CleanCachePolicy *CleanCachePolicy `json:"cleanCachePolicy,omitempty"`
 
 	// MetadataSyncPolicy says when the sources are listed.
 	MetadataSyncPolicy MetadataSyncPolicy `json:"metadataSyncPolicy,omitempty,omitzero"`
 }
 
-// CleanCachePolicy bounds the cleaning of a cache.
+// CleanCachePolicy allows gracePeriodSeconds times maxRetryAttempts for emptying a cache.
 type CleanCachePolicy struct {
 	// GracePeriodSeconds is how long one attempt may take.
 	// +kubebuilder:default=60
@@ -156,6 +157,6 @@ type CleanCachePolicy struct {
 
 // MetadataSyncPolicy says when a dataset's sources are listed.
 type MetadataSyncPolicy struct {
-	// AutoSync lists them once the runtime is ready.
+	// AutoSync has each FUSE pod of the built-in profile list them as it starts, for the dataset's totals.
 	AutoSync *bool `json:"autoSync,omitempty"`
 }

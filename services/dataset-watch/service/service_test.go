@@ -72,9 +72,16 @@ var children = []string{"PersistentVolume", "PersistentVolumeClaim", "ConfigMap"
 func TestRenderTheExample(t *testing.T) {
 	g := NewWithT(t)
 	result, err := service.Render(decode(g, "", read(g, "../../../deploy/examples/dataset-watch/*.yaml")...))
-	g.Expect(kinds(result), err).To(Equal(children))
-	g.Expect(result.Warnings).To(ConsistOf(ContainSubstring("no CSI node plugin")))
+	g.Expect(kinds(result), err).To(ContainElements(children))
+	g.Expect(result.Warnings).To(BeEmpty())
 	g.Expect(json.Marshal(result)).NotTo(ContainSubstring("example-key"))
+}
+
+func TestRenderGivesADatasetTheAutomaticRuntime(t *testing.T) {
+	g := NewWithT(t)
+	result, err := service.Render(decode(g, "d", dataset))
+	g.Expect(kinds(result), err).To(Equal(append([]string{"ThinRuntime"}, children...)))
+	g.Expect(result.Warnings).To(BeEmpty())
 }
 
 func TestRenderSaysWhatItLacks(t *testing.T) {
@@ -85,12 +92,13 @@ func TestRenderSaysWhatItLacks(t *testing.T) {
 		made    []string
 		warning string
 	}{
-		"a runtime":      {"d", []string{dataset}, nil, "no ThinRuntime named d"},
-		"a profile":      {"d", []string{dataset, thin}, nil, `no ThinRuntimeProfile "p"`},
-		"a Dataset":      {"d", []string{thin, profile}, nil, "no Dataset default/d"},
-		"another engine": {"d", []string{dataset, strings.Replace(thin, "Thin", "Alluxio", 1)}, nil, "AlluxioRuntime is not supported"},
-		"a Secret":       {"d", []string{secret, thin, profile}, children, "Secret s"},
-		"a UID":          {strings.Repeat("d", 50), []string{dataset, thin, profile}, children, "UID"},
+		"a runtime":       {"d", []string{strings.Replace(dataset, "s3", "nfs", 1)}, nil, "no ThinRuntime named d"},
+		"an allowed path": {"d", []string{strings.Replace(dataset, "s3://b", "local:///etc", 1)}, []string{"ThinRuntime"}, "--local-roots"},
+		"a profile":       {"d", []string{dataset, thin}, nil, `no ThinRuntimeProfile "p"`},
+		"a Dataset":       {"d", []string{thin, profile}, nil, "no Dataset default/d"},
+		"another engine":  {"d", []string{dataset, strings.Replace(thin, "Thin", "Alluxio", 1)}, nil, "AlluxioRuntime is not supported"},
+		"a Secret":        {"d", []string{secret, thin, profile}, children, "Secret s"},
+		"a UID":           {strings.Repeat("d", 50), []string{dataset, thin, profile}, children, "UID"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
@@ -139,11 +147,14 @@ func TestCorpusRenders(t *testing.T) {
 }
 
 func TestBadFlagsAreNamed(t *testing.T) {
-	for _, flag := range []string{"--mount-root", "--local-roots", "--fuse-config-storage"} {
+	for flag, value := range map[string]string{
+		"--mount-root": "bad", "--local-roots": "bad", "--fuse-config-storage": "bad", "--sidecar-mode": "bad", "--pod-networks": "bad",
+		"--mount-image": "", "--mount-image-pull-secrets": "Bad", "--auto-runtime-delay": "-1s", "--statistics-interval": "0",
+	} {
 		g, s, flags := NewWithT(t), service.New(), pflag.NewFlagSet("", pflag.ContinueOnError)
 		s.AddFlags(flags)
 		g.Expect(s.Validate()).To(Succeed())
-		g.Expect(flags.Parse([]string{flag, "bad"})).To(Succeed())
+		g.Expect(flags.Parse([]string{flag, value})).To(Succeed())
 		g.Expect(s.Validate()).To(MatchError(HavePrefix(flag)))
 	}
 }

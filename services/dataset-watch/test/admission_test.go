@@ -27,8 +27,7 @@ var _ = Describe("Admission", func() {
 	},
 		Entry("a name that starts with a digit", "Dataset", "1d", oneMount, "is invalid", "metadata.name"),
 		Entry("a postStart hook", "ThinRuntimeProfile", "p", "{fileSystemType: x, fuse: {lifecycle: {postStart: {sleep: {seconds: 1}}}}}", "is invalid", "spec.fuse.lifecycle.postStart"),
-		Entry("fields with no effect", "ThinRuntime", "r", "{profileName: p, disablePrometheus: true}", "Warning: spec.disablePrometheus", "no CSI node plugin", "serverside-applied"),
-		Entry("an operation", "DataLoad", "o", "{}", "Warning: DataLoad is not supported", "serverside-applied"),
+		Entry("fields with no effect", "ThinRuntime", "r", "{profileName: p, disablePrometheus: true}", "Warning: spec.disablePrometheus", "serverside-applied"),
 	)
 
 	It("refuses a bad edit of the spec, and only warns of a bad annotation", func() {

@@ -145,21 +145,10 @@ var _ = Describe("Binding", func() {
 		Expect(exists[corev1.Secret]("d-thin-publish-secret")).To(BeFalse())
 	})
 
-	It("says what is not supported", func() {
-		apply(manifest("Dataset", "ref", "{mounts: [{mountPoint: 'dataset://other/d'}]}"),
-			manifest("Dataset", "plain", oneMount), manifest("ThinRuntime", "plain", "{}"),
-			manifest("Dataset", "juice", oneMount), manifest("JuiceFSRuntime", "juice", "{}"),
-			manifest("DataLoad", "o", "{}"), manifest("DataBackup", "o", "{}"), manifest("DataMigrate", "o", "{from: {}, to: {}}"),
-			manifest("DataProcess", "o", "{dataset: {name: d, mountPath: /d}, processor: {}}"))
-		eventually[fluid.Dataset]("ref").Should(beBlocked("NotSupported", "dataset://"))
-		eventually[fluid.Dataset]("plain").Should(beBlocked("ProfileNotFound", "built-in profile"))
+	It("says once that another engine is not supported", func() {
+		apply(manifest("Dataset", "juice", oneMount), manifest("JuiceFSRuntime", "juice", "{}"))
 		eventually[fluid.Dataset]("juice").Should(beBlocked("EngineNotSupported", "JuiceFSRuntime is not supported"))
 		Eventually(eventReasons).Should(ConsistOf("EngineNotSupported"))
-		for _, operation := range []AsyncAssertion{
-			eventually[fluid.DataLoad]("o"), eventually[fluid.DataBackup]("o"), eventually[fluid.DataMigrate]("o"), eventually[fluid.DataProcess]("o"),
-		} {
-			operation.Should(And(beBlocked("NotSupported", "data operations"), HaveField("Status.Phase", fluid.OperationPending)))
-		}
 		apply(runtimeFor("juice"))
 		awaitBound("juice")
 	})

@@ -5,6 +5,7 @@ package test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,10 +59,16 @@ var _ = BeforeSuite(func() {
 	Expect(err).NotTo(HaveOccurred())
 	// The webhooks fail open, so until the API server trusts them they say nothing.
 	ns = "default"
-	Eventually(dryRun).WithArguments(manifest("ThinRuntime", "probe", "{}")).Should(ContainSubstring("Warning"))
+	Eventually(dryRun).WithArguments(manifest("ThinRuntime", "probe", "{profileName: p, disablePrometheus: true}")).Should(ContainSubstring("Warning"))
 })
 
+// sharedNamespace labels the specs that get no namespace of their own.
+const sharedNamespace = "shared namespace"
+
 var _ = BeforeEach(func() {
+	if slices.Contains(CurrentSpecReport().Labels(), sharedNamespace) {
+		return
+	}
 	scenarios++
 	enter(fmt.Sprintf("s%d", scenarios))
 })

@@ -14,6 +14,7 @@ import (
 const (
 	neverUsed   = "has no effect on a thin runtime"
 	onlyBuiltIn = "has an effect only with the built-in profile"
+	onlyNumbers = "is not used: files have only the uid and gid"
 )
 
 func inVain(object client.Object, why string, patterns ...string) []string {
@@ -35,7 +36,7 @@ func Warnings(object client.Object) []string {
 		warnings := slices.Concat(podWarnings(object, object.Spec.Fuse), levelWarnings(object),
 			inVain(object, neverUsed, "spec.tieredstore.levels[].low", "spec.tieredstore.levels[].quotaList"))
 		if IsBuiltIn(object) {
-			return warnings
+			return append(warnings, inVain(object, onlyNumbers, "spec.runAs.user", "spec.runAs.group")...)
 		}
 		return append(warnings, inVain(object, onlyBuiltIn, "spec.runAs", "spec.disablePrometheus", "spec.tieredstore.levels[].quota",
 			"spec.tieredstore.levels[].high", "spec.management.cleanCachePolicy", "spec.management.metadataSyncPolicy.autoSync")...)
@@ -82,6 +83,7 @@ func DatasetWarnings(dataset *fluid.Dataset, runtime *fluid.ThinRuntime, setting
 	if !IsBuiltIn(runtime) && (runtime != nil || AutoRuntime(dataset) == nil) {
 		return append(warnings, inVain(dataset, onlyBuiltIn, "spec.owner")...)
 	}
+	warnings = append(warnings, inVain(dataset, onlyNumbers, "spec.owner.user", "spec.owner.group")...)
 	report := checkSources(dataset, settings)
 	for _, err := range report.Errors {
 		warnings = append(warnings, "the built-in profile will not mount this: "+err.Error())

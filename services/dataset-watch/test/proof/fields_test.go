@@ -67,14 +67,14 @@ func TestFields(t *testing.T) {
 	)
 	checkFields[*fluid.Dataset](t, "Dataset", "datasets", surroundings(t, true),
 		`{mounts: [{mountPoint: "s3://a", encryptOptions: `+encrypted+`}], sharedEncryptOptions: `+encrypted+`}`,
-		`{mounts: [{mountPoint: "s3://a"}], sharedEncryptOptions: `+encrypted+`}`)
+		`{mounts: [{mountPoint: "s3://a"}], sharedEncryptOptions: `+encrypted+`, dataRestoreLocation: {path: "local:///data/a", nodeName: a}}`)
 	checkFields[*fluid.ThinRuntime](t, "ThinRuntime", "thinruntimes", surroundings(t, false),
 		"{profileName: a, worker: {enabled: true}, "+volumes+", fuse: {"+mounted+"}, tieredstore: {levels: [{mediumtype: SSD, volumeType: emptyDir, path: /cache}]}}")
+	checkFields[*fluid.ThinRuntime](t, "ThinRuntime", "thinruntimes", surroundings(t, false)[:1],
+		"{worker: {enabled: true, image: worker}, "+volumes+", fuse: {"+mounted+"}, runAs: {uid: 1, gid: 1, user: a, group: a}, tieredstore: {levels: [{mediumtype: SSD, volumeType: emptyDir}]}}")
+	checkFields[*fluid.Dataset](t, "Dataset", "datasets", nil,
+		`{mounts: [{name: a, mountPoint: "webdav://a", encryptOptions: [{name: user, valueFrom: {secretKeyRef: {name: keys, key: user}}}]}],
+		  sharedEncryptOptions: [{name: password, valueFrom: {secretKeyRef: {name: keys, key: password}}}], owner: {uid: 1, gid: 1, user: a, group: a}, dataRestoreLocation: {path: "local:///data/a", nodeName: a}}`)
 	checkFields[*fluid.ThinRuntimeProfile](t, "ThinRuntimeProfile", "thinruntimeprofiles", surroundings(t, false),
 		"{fileSystemType: nfs, "+volumes+", fuse: {image: fuse, "+mounted+"}, worker: {enabled: true, image: worker}}")
-
-	checkFields[*fluid.DataLoad](t, "DataLoad", "dataloads", nil, "{}")
-	checkFields[*fluid.DataProcess](t, "DataProcess", "dataprocesses", nil, "{}")
-	checkFields[*fluid.DataMigrate](t, "DataMigrate", "datamigrates", nil, "{}")
-	checkFields[*fluid.DataBackup](t, "DataBackup", "databackups", nil, "{}")
 }

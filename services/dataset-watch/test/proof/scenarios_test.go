@@ -80,5 +80,5 @@ func TestScenarios(t *testing.T) {
 		},
 		// A volume that is promised to another claim is no longer ours: that is a ClaimConflict.
 		Consequential: []string{`^PersistentVolume .* spec\.claimRef\.`},
-	})
+	}, builtInScenario(), referenceScenario())
 }
