@@ -48,10 +48,13 @@ func TestScenarios(t *testing.T) {
 	t.Cleanup(func() { g.Expect(sandbox.Stop()).To(Succeed()) })
 
 	proof.Test(t, proof.Subject{
-		Sandbox: sandbox, Service: service, Ready: []string{"Dataset", "ThinRuntime"}, Patience: time.Minute,
+		Sandbox: sandbox, Service: service, Ready: append([]string{"Dataset", "ThinRuntime"}, operationKinds...), Patience: time.Minute,
 		Volatile: []string{
 			// Kubernetes makes up these names.
 			`^Pod \S+/photos-fuse-(\w{5}) `, `^Pod .* metadata\.name=photos-fuse-(\w{5})$`, `^Pod .*=kube-api-access-(\w{5})$`,
+			`^Pod \S+-(?:job|migrate|backup)-(\w{5}) `, `^Pod .* metadata\.name=\S+-(?:job|migrate|backup)-(\w{5})$`,
+			// How long an operation took.
+			`^Data\w+ .* status\.duration=(\d.*)`,
 			// These hash content that has the run's prefix in it, and that is compared itself.
 			`quintet\.dev/rendered=v1-(\w+)$`, `^Pod .*\.controller-revision-hash=(\w+)$`,
 			// A time, and the resourceVersion that names a change of the config.
@@ -80,5 +83,5 @@ func TestScenarios(t *testing.T) {
 		},
 		// A volume that is promised to another claim is no longer ours: that is a ClaimConflict.
 		Consequential: []string{`^PersistentVolume .* spec\.claimRef\.`},
-	}, builtInScenario(), referenceScenario())
+	}, builtInScenario(), referenceScenario(), operationScenario())
 }
