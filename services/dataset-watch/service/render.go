@@ -46,6 +46,7 @@ func Render(objects []client.Object) (render.Result, error) {
 			result.Warnings = append(result.Warnings, fmt.Sprintf("%s %s: %s", admission.Kind(object), object.GetName(), warning))
 		}
 	}
+	result.Objects = append(result.Objects, renderScripts(objects, result.Objects)...)
 	return result, nil
 }
 

@@ -69,6 +69,9 @@ func kinds(result render.Result) []string {
 
 var children = []string{"PersistentVolume", "PersistentVolumeClaim", "ConfigMap", "DaemonSet"}
 
+// withScripts adds the two ConfigMaps that injected pods mount.
+var withScripts = append(children, "ConfigMap", "ConfigMap")
+
 func TestRenderTheExample(t *testing.T) {
 	g := NewWithT(t)
 	result, err := service.Render(decode(g, "", read(g, "../../../deploy/examples/dataset-watch/*.yaml")...))
@@ -80,7 +83,7 @@ func TestRenderTheExample(t *testing.T) {
 func TestRenderGivesADatasetTheAutomaticRuntime(t *testing.T) {
 	g := NewWithT(t)
 	result, err := service.Render(decode(g, "d", dataset))
-	g.Expect(kinds(result), err).To(Equal(append([]string{"ThinRuntime"}, children...)))
+	g.Expect(kinds(result), err).To(Equal(append([]string{"ThinRuntime"}, withScripts[:len(children)+1]...)))
 	g.Expect(result.Warnings).To(BeEmpty())
 }
 
@@ -97,8 +100,8 @@ func TestRenderSaysWhatItLacks(t *testing.T) {
 		"a profile":       {"d", []string{dataset, thin}, nil, `no ThinRuntimeProfile "p"`},
 		"a Dataset":       {"d", []string{thin, profile}, nil, "no Dataset default/d"},
 		"another engine":  {"d", []string{dataset, strings.Replace(thin, "Thin", "Alluxio", 1)}, nil, "AlluxioRuntime is not supported"},
-		"a Secret":        {"d", []string{secret, thin, profile}, children, "Secret s"},
-		"a UID":           {strings.Repeat("d", 50), []string{dataset, thin, profile}, children, "UID"},
+		"a Secret":        {"d", []string{secret, thin, profile}, withScripts, "Secret s"},
+		"a UID":           {strings.Repeat("d", 50), []string{dataset, thin, profile}, withScripts, "UID"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
