@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	. "github.com/onsi/ginkgo/v2"
@@ -23,13 +24,16 @@ import (
 	"quintet.dev/test/kit/programs"
 )
 
-const release = "v1.2.3"
+const (
+	release = "v1.2.3"
+	nonRoot = "65532:65532"
+)
 
 var _ = Describe("make images", Ordered, ContinueOnFailure, func() {
-	var address, pushed string
+	var address, pushed, mountBase string
 	build := func(ctx context.Context, variables ...string) (string, error) {
 		return execute(ctx, nil, "make", append([]string{
-			"--silent", "images", "BASE_IMAGE=scratch", "PLATFORMS=linux/amd64", "VERSION=" + release, "REGISTRY=", "DIST=" + GinkgoT().TempDir(),
+			"--silent", "images", "BASE_IMAGE=scratch", "MOUNT_BASE_IMAGE=", "PLATFORMS=linux/amd64", "VERSION=" + release, "REGISTRY=", "DIST=" + GinkgoT().TempDir(),
 		}, variables...)...)
 	}
 	pull := func(ctx context.Context, reference string) (v1.Image, v1.Hash) {
@@ -48,8 +52,19 @@ var _ = Describe("make images", Ordered, ContinueOnFailure, func() {
 			Skip("it runs what the images hold")
 		}
 		address = startRegistry()
-		var err error
-		pushed, err = build(ctx, "REGISTRY="+address+"/team", "SERVICES="+strings.Join(programs.Services, " "))
+		base, err := random.Image(64, 1)
+		Expect(err).NotTo(HaveOccurred())
+		config, err := base.ConfigFile()
+		Expect(err).NotTo(HaveOccurred())
+		config.OS, config.Architecture = "linux", "amd64"
+		config.Config = v1.Config{Entrypoint: []string{"rclone"}, Env: []string{"PATH=/usr/local/bin"}}
+		base, err = mutate.ConfigFile(base, config)
+		Expect(err).NotTo(HaveOccurred())
+		mountBase = address + "/rclone:1"
+		reference, err := name.ParseReference(mountBase)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(remote.Write(reference, base, remote.WithContext(ctx))).To(Succeed())
+		pushed, err = build(ctx, "REGISTRY="+address+"/team", "MOUNT_BASE_IMAGE="+mountBase, "SERVICES="+strings.Join(programs.Services, " "))
 		Expect(err).NotTo(HaveOccurred())
 	})
 
@@ -58,7 +73,7 @@ var _ = Describe("make images", Ordered, ContinueOnFailure, func() {
 			repository := address + "/team/" + service
 			image, digest := pull(ctx, repository+":"+release)
 			Expect(pushed).To(ContainSubstring(repository + ":" + release + "@" + digest.String()))
-			expectToRun(ctx, image, service)
+			expectToRun(ctx, image, service, nonRoot)
 			size := int64(0)
 			layers, err := image.Layers()
 			Expect(err).NotTo(HaveOccurred())
@@ -78,6 +93,27 @@ var _ = Describe("make images", Ordered, ContinueOnFailure, func() {
 		})
 	}
 
+	It("puts dataset-watch on the mount image's own base, where its pods look for it", func(ctx context.Context) {
+		image, digest := pull(ctx, address+"/team/dataset-watch-mount:"+release)
+		Expect(pushed).To(ContainSubstring("/dataset-watch-mount:" + release + "@" + digest.String()))
+		expectToRun(ctx, image, "dataset-watch", "0:0")
+		base, _ := pull(ctx, mountBase)
+		baseConfig, err := base.ConfigFile()
+		Expect(err).NotTo(HaveOccurred())
+		Expect(image.ConfigFile()).To(And(
+			HaveField("RootFS.DiffIDs", ContainElements(baseConfig.RootFS.DiffIDs)),
+			HaveField("Config.Entrypoint", ConsistOf("/ko-app/dataset-watch")), HaveField("Config.Env", ContainElement(HavePrefix("PATH=/usr/local/bin"))),
+		))
+	})
+
+	It("needs no network for the mount image on scratch, and keeps the two images' files apart", func(ctx context.Context) {
+		dist := GinkgoT().TempDir()
+		Expect(build(ctx, "SERVICES=dataset-watch", "DIST="+dist)).To(ContainSubstring("quintet.local/dataset-watch-mount:" + release))
+		for _, image := range []string{"dataset-watch", "dataset-watch-mount"} {
+			Expect(filepath.Glob(filepath.Join(dist, "images", image+"-linux-amd64.*"))).To(ConsistOf(HaveSuffix(".tar"), HaveSuffix(".spdx.json")))
+		}
+	})
+
 	It("writes the very same image to a tarball when it is given no registry", func(ctx context.Context) {
 		dist := GinkgoT().TempDir()
 		_, digest := pull(ctx, address+"/team/edge-apps:"+release)
@@ -86,7 +122,7 @@ var _ = Describe("make images", Ordered, ContinueOnFailure, func() {
 		tag := name.MustParseReference("quintet.local/edge-apps:" + release).(name.Tag)
 		image, err := tarball.ImageFromPath(filepath.Join(dist, "images", "edge-apps-linux-amd64.tar"), &tag)
 		Expect(err).NotTo(HaveOccurred())
-		expectToRun(ctx, image, "edge-apps")
+		expectToRun(ctx, image, "edge-apps", nonRoot)
 		Expect(filepath.Glob(filepath.Join(dist, "images", "edge-apps*.spdx.json"))).To(HaveLen(1))
 	})
 
@@ -100,11 +136,11 @@ var _ = Describe("make images", Ordered, ContinueOnFailure, func() {
 })
 
 // expectToRun takes the entry point out of an image, and runs it.
-func expectToRun(ctx context.Context, image v1.Image, service string) {
+func expectToRun(ctx context.Context, image v1.Image, service, user string) {
 	GinkgoHelper()
 	config, err := image.ConfigFile()
 	Expect(err).NotTo(HaveOccurred())
-	Expect(config.Config.User).To(Equal("65532:65532"))
+	Expect(config.Config.User).To(Equal(user))
 	Expect(config.Config.Entrypoint).To(HaveLen(1))
 
 	files := mutate.Extract(image)

@@ -39,6 +39,10 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 		Expect(c.crds(ctx)).To(ContainElements(shippedCRDs()))
 	})
 
+	It("run the node plugin of dataset-watch on every node, and let it change only its labels", func(ctx context.Context) {
+		c.expectNodePlugin(ctx)
+	})
+
 	It("leave room in Helm's Secret, even with the Ytsaurus CRD", func(ctx context.Context) {
 		stored, err := base64.StdEncoding.DecodeString(
 			c.kubectl(ctx, "get", "secret", "sh.helm.release.v1.quintet-ytsaurus.v1", "-n", kit.Namespace, "-o", "jsonpath={.data.release}"))
@@ -73,6 +77,8 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 			c.expectNoRefusal(service)
 		})
 		Expect(c.kubectl(ctx, "get", "nodepools.v1alpha1.apps.openyurt.io", "-o", "name")).To(ContainSubstring("leeds"), "conversion works")
+		Eventually(c.Kubectl).WithArguments(ctx, "", "run", "opted-in", "--image=none", "-n", "dataset-watch-example", "--labels=fuse.serverful.fluid.io/inject=true",
+			"--dry-run=server", "-o", "jsonpath={.spec.affinity}").Should(ContainSubstring("fluid.io/dataset-num"), "the pod webhook answers")
 	})
 
 	It("uninstall, and leave the CRDs, users' objects and what was made for them", func(ctx context.Context) {

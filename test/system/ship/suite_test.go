@@ -157,8 +157,8 @@ func (c cluster) field(ctx context.Context, service, path string) string {
 func (c cluster) leftovers(ctx context.Context) string {
 	GinkgoHelper()
 	return c.kubectl(ctx, "get", "-A", "-o", "name", "-l", "app.kubernetes.io/part-of=quintet",
-		"deployments,services,serviceaccounts,poddisruptionbudgets,networkpolicies,roles,rolebindings,clusterroles,clusterrolebindings,"+
-			"mutatingwebhookconfigurations,validatingwebhookconfigurations")
+		"deployments,daemonsets,csidrivers,services,serviceaccounts,poddisruptionbudgets,networkpolicies,roles,rolebindings,clusterroles,clusterrolebindings,"+
+			"mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings")
 }
 
 func (c cluster) crds(ctx context.Context) []string {
