@@ -66,15 +66,14 @@ func (s *supervisor) dropOtherCaches(j *job) {
 
 // confine stops rclone from following symbolic links in volumes. Whoever can write one
 // could else swap a listed folder for a link, and reach this privileged container's files.
-func (s *supervisor) confine(j *job) error {
+func confine(j *job) error {
 	for _, source := range j.Sources {
 		if source.Folder == "" || !isMounted(source.Folder) {
 			continue
 		}
+		// An old kernel cannot. Reading gives only this Dataset's own keys and cache, but writing could replace rclone.
 		if err := forbidLinks(source.Folder); err != nil && j.writable {
 			return fmt.Errorf("%s: a writable local:// or pvc:// source needs Linux 5.14 or later (%w); use accessModes: [ReadOnlyMany]", source.Field, err)
-		} else if err != nil {
-			s.log.Warn("This kernel cannot forbid following links in a volume", "mount", source.Field, "error", err)
 		}
 	}
 	return nil

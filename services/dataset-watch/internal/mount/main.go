@@ -149,5 +149,6 @@ func (s *settings) load(ctx context.Context) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &job{Config: config, target: filepath.Clean(file.TargetPath), writable: source.Writable(file.AccessModes, file.Mounts), flags: flags}, nil
+	j := &job{Config: config, target: filepath.Clean(file.TargetPath), writable: source.Writable(file.AccessModes, file.Mounts), flags: flags}
+	return j, confine(j)
 }

@@ -117,7 +117,7 @@ func (p *process) wait(output io.Reader) {
 func (p *process) stop() {
 	// These fail only if it has ended already.
 	_ = p.command.Process.Signal(syscall.SIGTERM)
-	// While a pod's bind holds the mount, rclone's own unmount does not return.
+	// An open file can hold rclone's own unmount up.
 	timer := time.AfterFunc(stopTimeout, func() { _ = p.command.Process.Kill() })
 	<-p.exited
 	timer.Stop()
@@ -166,11 +166,10 @@ func (p *process) cache(ctx context.Context) (cacheStats, error) {
 
 // drain waits until nothing is queued, rclone has ended, or ctx has.
 func (p *process) drain(ctx context.Context) {
-	for p.writable {
+	for hurried := map[int64]bool{}; p.writable; {
 		var answer struct {
 			Queue []struct {
 				ID        int64 `json:"id"`
-				Tries     int   `json:"tries"`
 				Uploading bool  `json:"uploading"`
 			} `json:"queue"`
 		}
@@ -178,8 +177,9 @@ func (p *process) drain(ctx context.Context) {
 			return
 		}
 		for _, item := range answer.Queue {
-			if item.Tries == 0 && !item.Uploading {
-				// Skips the write-back delay. If it fails, the upload only starts later.
+			if !hurried[item.ID] && !item.Uploading {
+				hurried[item.ID] = true
+				// Skips the write-back delay, or one wait after a failure. If it fails, the upload only starts later.
 				_ = p.call(ctx, "vfs/queue-set-expiry", url.Values{"id": {fmt.Sprint(item.ID)}, "expiry": {"-1"}}, &struct{}{})
 			}
 		}

@@ -72,7 +72,7 @@ func (s *supervisor) run(ctx context.Context) error {
 				s.report(err.Error())
 			}
 		} else if s.watch(ctx, p, failing) == stopped {
-			return s.finish(context.WithoutCancel(ctx), p)
+			return s.finish(ctx, p)
 		} else {
 			p.stop()
 		}
@@ -81,7 +81,7 @@ func (s *supervisor) run(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			return nil
+			return s.finish(ctx, nil)
 		case <-time.After(backoff):
 		}
 	}
@@ -93,7 +93,7 @@ func (s *supervisor) mount(ctx context.Context) (*process, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := errors.Join(detach(j.target), s.confine(j)); err != nil {
+	if err := detach(j.target); err != nil {
 		return nil, nil, err
 	}
 	// rclone would mount even so, and pods would start only to get EIO from every read.
@@ -142,7 +142,7 @@ func (s *supervisor) watch(ctx context.Context, p *process, failing []string) ou
 	if p.err == nil {
 		return stopped
 	}
-	s.update(func(stats *contract.Stats) { stats.Restarts++ })
+	s.update(func(stats *contract.Stats) { stats.Ready, stats.Restarts = false, stats.Restarts+1 })
 	s.report("rclone ended (" + p.err.Error() + ") and is being started again")
 	return died
 }
@@ -152,10 +152,13 @@ func (s *supervisor) watch(ctx context.Context, p *process, failing []string) ou
 // one does better, as after a key was corrected or rotated.
 func (s *supervisor) awaitBetter(ctx context.Context, j *job, failing []string) bool {
 	for ctx.Err() == nil {
-		s.report(strings.Join(failing, "; "))
-		if len(failing) == 0 {
-			s.update(func(stats *contract.Stats) { stats.Ready = true })
+		problem, mounted := strings.Join(failing, "; "), isMounted(j.target)
+		if !mounted {
+			// rclone lives on for as long as a pod's bind does.
+			problem = "the Dataset was unmounted on the node, so no new pod can use it; delete the FUSE pod"
 		}
+		s.report(problem)
+		s.update(func(stats *contract.Stats) { stats.Ready = mounted && (stats.Ready || problem == "") })
 		select {
 		case <-ctx.Done():
 			return false
@@ -175,22 +178,30 @@ func (s *supervisor) awaitBetter(ctx context.Context, j *job, failing []string) 
 }
 
 // finish uploads what is queued, which rclone does not do when it is stopped, and unmounts.
+// p is nil between two starts.
 func (s *supervisor) finish(ctx context.Context, p *process) error {
-	ctx, cancel := context.WithTimeout(ctx, s.drainTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.drainTimeout)
 	defer cancel()
-	p.drain(ctx)
-	p.stop()
-	if p.writable && s.queued(p.Name) > 0 && ctx.Err() == nil {
+	var j *job
+	if p != nil {
+		j = p.job
+		p.drain(ctx)
+		p.stop()
+	} else if j, _ = s.load(ctx); j == nil {
+		// The problem has been reported, and without a config nothing can be uploaded.
+		return nil
+	}
+	if j.writable && s.queued(j.Name) > 0 && ctx.Err() == nil {
 		// After an unmount rclone is gone at once. Another on the same cache takes over its queue.
-		if next, err := s.start(ctx, p.job, s.private("drain")); err != nil {
+		if next, err := s.start(ctx, j, s.private("drain")); err != nil {
 			s.log.Error("Cannot start rclone for the queued uploads", "error", err)
 		} else {
 			next.drain(ctx)
 			next.stop()
 		}
 	}
-	if left := s.queued(p.Name); left > 0 {
+	if left := s.queued(j.Name); left > 0 {
 		s.log.Error("Files were not uploaded; they stay in the cache for the next mount on this node", "files", left, "cache", s.cacheDir)
 	}
-	return detach(p.target)
+	return detach(j.target)
 }

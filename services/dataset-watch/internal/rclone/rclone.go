@@ -109,8 +109,8 @@ func (c *Config) Redact(text string) string {
 	return text
 }
 
-// varying matches what differs between two failures with one cause.
-var varying = regexp.MustCompile(`^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d |(NOTICE|ERROR|CRITICAL) ?: |(?i:request|host) ?I[Dd]: [^,\s]*,? ?|[\d.]+:\d+->|\[[\da-f:]+\]:\d+->|with \d+ errors: last error was: `)
+// varying matches what differs between two failures with one cause, and rclone's preamble.
+var varying = regexp.MustCompile(`^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d |(NOTICE|ERROR|CRITICAL) ?: |(?i:request|host) ?I[Dd]: [^,\s]*,? ?|[\d.]+:\d+->|\[[\da-f:]+\]:\d+->|Failed to \w+:? |with \d+ errors: last error was: |error in ListJSON: `)
 
 const longestCause = 400
 

@@ -40,9 +40,9 @@ func TestACauseHasNoSecretAndDoesNotVary(t *testing.T) {
 	config, err := withToken(t, "hunter2")
 	g.Expect(err).NotTo(HaveOccurred())
 	for output, want := range map[string]string{
-		"2026/01/02 03:04:05 ERROR : first\n2026/01/02 03:04:06 NOTICE: Failed with 2 errors: last error was: bad hunter2\n<html>\n": "Failed bad ***",
-		"StatusCode: 403, RequestID: 17AB, HostID: dd90+/=, api error AccessDenied":                                                  "StatusCode: 403, api error AccessDenied",
-		"read tcp 10.0.0.5:41234->10.0.0.9:443: reset":                                                                               "read tcp 10.0.0.9:443: reset",
+		"2026/01/02 03:04:05 ERROR : first\n2026/01/02 03:04:06 NOTICE: Failed to lsf with 2 errors: last error was: bad hunter2\n<html>\n": "bad ***",
+		"StatusCode: 403, RequestID: 17AB, HostID: dd90+/=, api error AccessDenied":                                                         "StatusCode: 403, api error AccessDenied",
+		"read tcp 10.0.0.5:41234->10.0.0.9:443: reset":                                                                                      "read tcp 10.0.0.9:443: reset",
 	} {
 		g.Expect(config.Cause(output)).To(Equal(want))
 	}
