@@ -39,6 +39,7 @@ OFFLINE_MODE = true
 DB_TYPE = sqlite3
 PATH = %[1]s/gitea.db
 SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 30000
 [security]
 INSTALL_LOCK = true
 [service]
