@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -10,7 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quintet.dev/services/workspace-ops/internal/application"
@@ -133,6 +133,8 @@ var _ = Describe("Each mirrored kind", Ordered, ContinueOnFailure, func() {
 		Eventually(claimAt("kinds-test/cart")).Should(requestStorage("2Gi"))
 		Eventually(environment("kinds-prod/prod")).Should(beReady("Mirrored"))
 		remove(claimAt("kinds-dev/cart"))
+		Eventually(claimAt("kinds-test/cart")).Should(And(beUnmarked(), requestStorage("2Gi")))
+		remove(deployment("kinds-dev/cart"))
 		Eventually(claimAt("kinds-prod/cart")).Should(And(beUnmarked(), requestStorage("5Gi")))
 	})
 
@@ -203,15 +205,22 @@ var _ = Describe("Each mirrored kind", Ordered, ContinueOnFailure, func() {
 			have("Labels", Not(HaveKey("app.kubernetes.io/instance"))), have("Annotations", Not(HaveKey(HavePrefix("argocd."))))))
 	})
 
-	It("copies an Application, and prunes the copy", func() {
+	It("copies an Application, and prunes the copy without its components", func() {
 		// What the administrator made yields no Repository.
 		apply(`{apiVersion: app.k8s.io/v1beta1, kind: Application, spec: {addOwnerRef: true, descriptor: {version: v1}},
   metadata: {namespace: kinds-dev, name: cart, annotations: {kubesphere.io/creator: admin}}}`)
 		copied := fetch[application.Application]("kinds-prod/cart")
 		Eventually(copied).Should(have("Spec.Descriptor.Version", "v1"))
+		put("ConfigMap", "kinds-prod/component",
+			fmt.Sprintf("ownerReferences: [{apiVersion: app.k8s.io/v1beta1, kind: Application, name: cart, uid: %s}]", must(copied).UID), "data: {}")
+		// The garbage collector can orphan only what it has seen, and it sees ConfigMaps in order.
+		put("ConfigMap", "kinds-prod/litter", "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: gone}]", "data: {}")
+		Eventually(configMapAt("kinds-prod/litter")).WithTimeout(3 * time.Minute).Should(BeNil())
+
 		remove(fetch[application.Application]("kinds-dev/cart"))
-		// The garbage collector learns of a new kind only every 30 seconds, so this may be as far as it gets.
-		Eventually(copied).Should(Or(BeNil(), have("Finalizers", ConsistOf(metav1.FinalizerOrphanDependents))))
+		// It learns of a new kind only every 30 seconds, and may pause as long when one is removed.
+		Eventually(copied).WithTimeout(3 * time.Minute).Should(BeNil())
+		Expect(configMapAt("kinds-prod/component")()).To(And(stay(), have("OwnerReferences", BeEmpty())))
 	})
 
 	It("blocks an Ingress for another team's host, and keeps upstream-vhost right", func() {

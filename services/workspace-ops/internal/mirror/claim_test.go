@@ -3,6 +3,9 @@ package mirror_test
 import (
 	"testing"
 
+	. "github.com/onsi/gomega"
+
+	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/mirror"
 )
 
@@ -55,4 +58,29 @@ func TestClaims(t *testing.T) {
 		"or limit":              {source: asks + small, override: "spec: {resources: {limits: {storage: 9Gi}}}", live: bound + small, does: "Immutable"},
 		"outlives its source":   {live: bound + small, does: "release"},
 	}.test(t, mirror.Claims{})
+}
+
+func TestAMountedClaimThatLosesItsSourceBlocksNoLaterEnvironment(t *testing.T) {
+	for _, first := range []string{"test", "prod"} {
+		t.Run(first+" sees it first", func(t *testing.T) {
+			g := NewWithT(t)
+			marks := func(w *world, environment string) map[string]string {
+				return w.get(environment + "/PersistentVolumeClaim/data").GetAnnotations()
+			}
+			w := newWorld("dev", "test", "prod")
+			w.put("dev", release("cart", 1, mountsData), cartData())
+			w.settle()
+
+			w.drop("dev/PersistentVolumeClaim/data")
+			w.pass(first)
+			w.settle()
+			g.Expect(w.last["prod"].Blocked).To(BeEmpty())
+			g.Expect(marks(w, "test")).To(BeEmpty())
+			g.Expect(marks(w, "prod")).To(HaveKey(v1alpha1.CopyOfAnnotation))
+
+			w.drop("dev/Deployment/cart")
+			w.settle()
+			g.Expect(marks(w, "prod")).To(BeEmpty())
+		})
+	}
 }

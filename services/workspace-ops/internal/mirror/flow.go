@@ -162,6 +162,11 @@ func (p planner) leaving(in *intake) map[slot]offer {
 		default:
 			if orphan, _ := in.orphaned(at); !orphan {
 				offers[at] = offer{origin: object}
+			} else if p.kinds[at.kind].Outlives(object) && !in.unmounted(at) {
+				// It is about to lose our marks, and so to be a source. Were it left out until
+				// then, the next environment would let go of its copy, and find that in the way.
+				bare := Unmarked(object)
+				offers[at] = offer{object: bare, origin: bare}
 			}
 		}
 	}

@@ -95,15 +95,20 @@ func (p planner) retire(result *Result, in *intake) {
 		switch orphan, why := in.orphaned(at); {
 		case !orphan:
 			result.Block(at.kind, at.name, why)
-		case at.kind == v1alpha1.KindPersistentVolumeClaim && in.standsAtSource(at):
-			// It is only unmounted, perhaps while a Deployment is made anew. Without our
-			// marks it would be a conflict when it is mounted again.
+		case in.unmounted(at):
 		case p.kinds[at.kind].Outlives(object):
 			result.Release = append(result.Release, object)
 		default:
 			result.Prune = append(result.Prune, object)
 		}
 	}
+}
+
+// unmounted reports whether a claim for which nothing arrives still has its source, perhaps
+// while a Deployment is made anew. Without our marks it would be a conflict when it is
+// mounted again.
+func (in *intake) unmounted(at slot) bool {
+	return at.kind == v1alpha1.KindPersistentVolumeClaim && in.standsAtSource(at)
 }
 
 // standsAtSource reports whether the stage where the flow begins has a source in a slot.
