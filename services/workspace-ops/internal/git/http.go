@@ -99,7 +99,7 @@ func (g *gate) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, failure
 	}
 	response, err := g.next.RoundTrip(request)
-	failure := outage(response, err)
+	failure := outage(response, err, g.now())
 	if request.Context().Err() == nil {
 		g.record(failure)
 	}
@@ -141,16 +141,24 @@ func (g *gate) record(failure *Error) {
 }
 
 // outage returns the failure of a call, if it is the server's and not the call's own.
-func outage(response *http.Response, err error) *Error {
+func outage(response *http.Response, err error, now time.Time) *Error {
 	if err != nil {
 		return Unreachable(err)
 	}
 	switch response.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32)
-		return &Error{Status: response.StatusCode, RetryAfter: min(time.Duration(seconds)*time.Second, longestPause)}
+		return &Error{Status: response.StatusCode, RetryAfter: min(pause(response.Header.Get("Retry-After"), now), longestPause)}
 	}
 	return nil
+}
+
+// pause reads a Retry-After header, which holds a date or a number of seconds.
+func pause(header string, now time.Time) time.Duration {
+	if date, err := http.ParseTime(header); err == nil {
+		return max(date.Sub(now), 0)
+	}
+	seconds, _ := strconv.ParseInt(header, 10, 32)
+	return time.Duration(seconds) * time.Second
 }
 
 // Unreachable describes a call that got no answer. It keeps only the root cause,

@@ -45,6 +45,19 @@ func TestAServerIsLeftAloneForAsLongAsItAsks(t *testing.T) {
 	g.Expect(get(t, client, server.URL)).To(Succeed())
 }
 
+func TestAServerMayAskByDate(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	for header, want := range map[string]time.Duration{
+		"Tue, 01 Jan 2030 12:02:00 GMT": 2 * time.Minute,
+		"Tue, 01 Jan 2030 11:00:00 GMT": 0,
+		"Wed, 02 Jan 2030 12:00:00 GMT": longestPause,
+		"soon":                          0,
+	} {
+		response := &http.Response{StatusCode: http.StatusServiceUnavailable, Header: http.Header{"Retry-After": {header}}}
+		NewWithT(t).Expect(outage(response, nil, now).RetryAfter).To(Equal(want), header)
+	}
+}
+
 func TestOnlyOneCallerProbesAServerThatIsDown(t *testing.T) {
 	g := NewWithT(t)
 	var now time.Time
