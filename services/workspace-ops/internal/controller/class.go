@@ -15,6 +15,7 @@ import (
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/admit"
 	"quintet.dev/services/workspace-ops/internal/git/servers"
+	"quintet.dev/services/workspace-ops/internal/part"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/services/workspace-ops/internal/registry"
 	"quintet.dev/shared/condition"
@@ -40,7 +41,7 @@ func (r *classes) setup() error {
 	// Shards share classes, so manager.Reconciler's filter does not fit. Ignoring the
 	// status keeps two shards that see a server differently from answering each other.
 	return r.manager.NewController("workspaceclass").
-		For(&v1alpha1.WorkspaceClass{}, builder.WithPredicates(edited)).
+		For(&v1alpha1.WorkspaceClass{}, builder.WithPredicates(part.Edited)).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(usersOf)).
 		Complete(reconcile.AsReconciler(r.manager.GetClient(), r))
 }
@@ -57,7 +58,7 @@ func (r *classes) check(ctx context.Context, s *scope.Scope, class *v1alpha1.Wor
 	if errs := plan.ValidateEnvironments(class.Spec.Environments); len(errs) > 0 {
 		return condition.Invalid("InvalidSpec", "%s", errs[0])
 	}
-	if err := admit.SoleKubeSphere(class, list(ctx, r.manager.GetClient(), &v1alpha1.WorkspaceClassList{}).Items); err != nil {
+	if err := admit.SoleKubeSphere(class, part.List(ctx, r.manager.GetClient(), &v1alpha1.WorkspaceClassList{}).Items); err != nil {
 		s.WakeAfter(r.poll)
 		return condition.Invalid("InvalidSpec", "%s", err)
 	}

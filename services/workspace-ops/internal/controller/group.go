@@ -8,6 +8,7 @@ import (
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
 	"quintet.dev/services/workspace-ops/internal/kubesphere"
+	"quintet.dev/services/workspace-ops/internal/part"
 	"quintet.dev/services/workspace-ops/internal/plan"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/scope"
@@ -92,7 +93,7 @@ func (r *workspaces) deleteGroup(ctx context.Context, workspace *v1alpha1.Worksp
 
 func (r *workspaces) deleteIfMarked(ctx context.Context, workspace *v1alpha1.Workspace) error {
 	record := workspace.Status.Git
-	class, err := find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
+	class, err := part.Find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (r *workspaces) deleteIfMarked(ctx context.Context, workspace *v1alpha1.Wor
 	}
 	found, err := provider.Group(ctx, record.Path)
 	if err == nil && plan.OwnsGroup(workspace, found) {
-		if err := confirm(ctx, r.manager.GetAPIReader(), workspace, class); err != nil {
+		if err := part.Confirm(ctx, r.manager.GetAPIReader(), workspace, class); err != nil {
 			return err
 		}
 		log.FromContext(ctx).Info("Deleting a Git group", "url", record.URL)

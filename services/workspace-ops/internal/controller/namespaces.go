@@ -89,7 +89,7 @@ func (r *workspaces) observeNamespaces(ctx context.Context, workspace *v1alpha1.
 	}
 	seen := plan.Cluster{Namespaces: map[string]*corev1.Namespace{}, Home: r.manager.Options.ServiceNamespace}
 	for name, reader := range readers {
-		namespace, err := find[corev1.Namespace](ctx, reader, name)
+		namespace, err := part.Find[corev1.Namespace](ctx, reader, name)
 		if err == nil && namespace != nil && !plan.Owns(workspace, namespace) && seen.Living == nil {
 			seen.Living, err = r.living(ctx, workspace)
 		}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"quintet.dev/api/workspace/v1alpha1"
@@ -20,11 +18,11 @@ import (
 )
 
 func (r *workspaces) newPass(ctx context.Context, s *scope.Scope, workspace *v1alpha1.Workspace) (*part.Pass, error) {
-	class, err := find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
+	class, err := part.Find[v1alpha1.WorkspaceClass](ctx, r.client, workspace.Spec.ClassName)
 	return &part.Pass{
 		Scope: s, Workspace: workspace, Class: class,
 		Living:  func(ctx context.Context) (plan.Living, error) { return r.living(ctx, workspace) },
-		Confirm: func(ctx context.Context) error { return confirm(ctx, r.manager.GetAPIReader(), workspace, class) },
+		Confirm: func(ctx context.Context) error { return part.Confirm(ctx, r.manager.GetAPIReader(), workspace, class) },
 	}, err
 }
 
@@ -159,7 +157,7 @@ func (r *workspaces) syncAccess(ctx context.Context, pass *part.Pass) (grant.Out
 // finalize revokes whatever --controllers says: no record of the grants outlives it.
 func (r *workspaces) finalize(ctx context.Context, pass *part.Pass) error {
 	s := pass.Scope
-	uninstalling, err := r.uninstalling(ctx)
+	uninstalling, err := part.Uninstalling(ctx, r.manager.GetAPIReader(), "workspaces")
 	if err != nil {
 		return err
 	}
@@ -185,16 +183,6 @@ func (r *workspaces) finalize(ctx context.Context, pass *part.Pass) error {
 		}
 	}
 	return s.RemoveFinalizer(ctx, v1alpha1.WorkspaceFinalizer)
-}
-
-// uninstalling reports whether the Workspace CRD is being deleted. That deletes
-// every Workspace, but it is nobody's order to delete every team's data.
-func (r *workspaces) uninstalling(ctx context.Context) (bool, error) {
-	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
-	if err := r.manager.GetAPIReader().Get(ctx, client.ObjectKey{Name: "workspaces." + v1alpha1.GroupVersion.Group}, crd); err != nil {
-		return false, fmt.Errorf("reading the Workspace CRD: %w", err)
-	}
-	return crd.DeletionTimestamp != nil, nil
 }
 
 // reportAccess sets AccessReady, and returns what holds back Ready.

@@ -59,7 +59,7 @@ func SetupWorkspaces(m *manager.Manager, pool *servers.Pool, poll time.Duration)
 		For(&v1alpha1.Workspace{}).
 		Watches(&v1alpha1.WorkspaceClass{}, on(func(ctx context.Context, class client.Object) []reconcile.Request {
 			return r.ofClasses(ctx, class.GetName())
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Watches(&v1alpha1.WorkspaceClass{}, on(r.lackingAccess), builder.WithPredicates(grant.AccountsMade)).
 		Watches(&corev1.Secret{}, on(func(ctx context.Context, secret client.Object) []reconcile.Request {
 			return r.ofClasses(ctx, pool.ClassesUsing(ctx, secret)...)
@@ -67,17 +67,17 @@ func SetupWorkspaces(m *manager.Manager, pool *servers.Pool, poll time.Duration)
 		Watches(&corev1.Namespace{}, on(func(_ context.Context, namespace client.Object) []reconcile.Request {
 			return []reconcile.Request{requestFor(plan.Claimant(namespace.GetName()))}
 		})).
-		Watches(&v1alpha1.Environment{}, inNamespace, builder.WithPredicates(edited)).
+		Watches(&v1alpha1.Environment{}, inNamespace, builder.WithPredicates(part.Edited)).
 		Watches(&rbacv1.RoleBinding{}, inNamespace, builder.WithPredicates(ofMembers)).
 		WatchesRawSource(sphere.BindingEvents()).
-		WatchesRawSource(r.pollEvery(poll))
+		WatchesRawSource(part.PollGit(r.client, poll, r.poll))
 	r.registry.Watch(b)
 	return b.Complete(manager.Reconciler(m, r))
 }
 
 func (r *workspaces) ofClasses(ctx context.Context, names ...string) (requests []reconcile.Request) {
 	for _, name := range names {
-		for _, workspace := range workspacesOf(ctx, r.client, name) {
+		for _, workspace := range part.WorkspacesOf(ctx, r.client, name) {
 			requests = append(requests, requestFor(workspace.Name))
 		}
 	}
@@ -87,7 +87,7 @@ func (r *workspaces) ofClasses(ctx context.Context, names ...string) (requests [
 // lackingAccess includes those whose pass has yet to say that it found no account.
 func (r *workspaces) lackingAccess(ctx context.Context, class client.Object) (requests []reconcile.Request) {
 	unlinked := func(member v1alpha1.MemberStatus) bool { return member.User != "" && member.Git == "" }
-	for _, workspace := range workspacesOf(ctx, r.client, class.GetName()) {
+	for _, workspace := range part.WorkspacesOf(ctx, r.client, class.GetName()) {
 		if workspace.Status.ObservedGeneration != workspace.Generation || slices.ContainsFunc(workspace.Status.Members, unlinked) {
 			requests = append(requests, requestFor(workspace.Name))
 		}
@@ -130,4 +130,8 @@ func (r *workspaces) living(ctx context.Context, adopter *v1alpha1.Workspace) (p
 		ids.Insert(plan.ID(&workspace))
 	}
 	return ids, nil
+}
+
+func requestFor(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}
 }

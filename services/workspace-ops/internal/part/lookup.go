@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/api/workspace/v1alpha1"
@@ -47,4 +48,14 @@ func Unchanged[T any, P interface {
 	}
 	return apierrors.NewConflict(v1alpha1.GroupVersion.WithResource(resource).GroupResource(), seen.GetName(),
 		errors.New("it has changed since it was planned for"))
+}
+
+// Uninstalling reports whether the CRD of one of our resources is being deleted. That deletes
+// each of its objects, but it is nobody's order to delete every team's data.
+func Uninstalling(ctx context.Context, live client.Reader, resource string) (bool, error) {
+	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+	if err := live.Get(ctx, client.ObjectKey{Name: resource + "." + v1alpha1.GroupVersion.Group}, crd); err != nil {
+		return false, fmt.Errorf("reading the CRD of %s: %w", resource, err)
+	}
+	return crd.DeletionTimestamp != nil, nil
 }

@@ -36,17 +36,17 @@ func setupApplications(m *manager.Manager) error {
 	r := &applications{manager: m, client: m.GetClient(), kind: kind}
 	on, itself := handler.EnqueueRequestsFromMapFunc, &handler.EnqueueRequestForObject{}
 	return m.NewController("application").
-		WatchesRawSource(kind.Source(itself, r.derived, edited)).
-		Watches(&v1alpha1.Repository{}, itself, builder.WithPredicates(edited)).
+		WatchesRawSource(kind.Source(itself, r.derived, part.Edited)).
+		Watches(&v1alpha1.Repository{}, itself, builder.WithPredicates(part.Edited)).
 		Watches(&v1alpha1.Workspace{}, on(func(ctx context.Context, workspace client.Object) []reconcile.Request {
 			return r.of(ctx, workspace.GetName())
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Watches(&corev1.Namespace{}, on(func(ctx context.Context, namespace client.Object) []reconcile.Request {
 			return r.in(ctx, namespace.GetName())
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Watches(&v1alpha1.WorkspaceClass{}, on(func(ctx context.Context, class client.Object) []reconcile.Request {
 			return r.of(ctx, workspacesOf(ctx, r.client, class.GetName())...)
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Complete(r)
 }
 

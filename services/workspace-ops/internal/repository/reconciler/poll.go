@@ -3,57 +3,22 @@ package reconciler
 import (
 	"context"
 	"slices"
-	"sync"
-	"time"
-
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
+	"quintet.dev/services/workspace-ops/internal/part"
 	"quintet.dev/services/workspace-ops/internal/repository"
 	"quintet.dev/shared/condition"
 )
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
-// pollEvery stands in for the watch that Git servers lack. Classes are polled side by side,
-// so that one server that hangs does not put off the others' turn in this round.
-func (r *repositories) pollEvery(interval time.Duration) source.Source {
-	return source.Func(func(ctx context.Context, q queue) error {
-		go func() {
-			for ticks := time.Tick(interval); ctx.Err() == nil; {
-				select {
-				case <-ticks:
-					r.pollClasses(ctx, q)
-				case <-ctx.Done():
-				}
-			}
-		}()
-		return nil
-	})
-}
-
-func (r *repositories) pollClasses(ctx context.Context, q queue) {
-	var classes v1alpha1.WorkspaceClassList
-	logFailure(ctx, r.client.List(ctx, &classes))
-	var polls sync.WaitGroup
-	for _, class := range classes.Items {
-		if class.Spec.Git == nil {
-			continue
-		}
-		polls.Go(func() {
-			for _, workspace := range workspacesOf(ctx, r.client, class.Name) {
-				r.poll(ctx, workspace, q)
-			}
-		})
+func (r *repositories) pollClass(ctx context.Context, class *v1alpha1.WorkspaceClass, q part.Queue) {
+	for _, workspace := range workspacesOf(ctx, r.client, class.Name) {
+		r.poll(ctx, workspace, q)
 	}
-	polls.Wait()
 }
 
 // poll finds with one paged list which of a workspace's repositories need a pass.
-func (r *repositories) poll(ctx context.Context, workspace string, q queue) {
+func (r *repositories) poll(ctx context.Context, workspace string, q part.Queue) {
 	var listed []git.Repository
 	read := false
 	for _, request := range r.claimsOn(ctx, workspace) {

@@ -101,7 +101,7 @@ func (p *pass) apply(ctx context.Context) error {
 		}
 	}
 	if len(p.claims.Asking) == 0 {
-		if uninstalling, err := p.uninstalling(ctx); uninstalling || err != nil {
+		if uninstalling, err := part.Uninstalling(ctx, p.manager.GetAPIReader(), "repositories"); uninstalling || err != nil {
 			return err
 		}
 	}
@@ -190,7 +190,7 @@ func (p *pass) ready(position int) metav1.Condition {
 func (p *pass) release(ctx context.Context, r *v1alpha1.Repository, obstacle error) error {
 	if obstacle != nil && !repository.Abandoned(r) {
 		// Deleting the CRDs must neither hang on a server, nor on a class that went with them.
-		if uninstalling, err := p.uninstalling(ctx); !uninstalling {
+		if uninstalling, err := part.Uninstalling(ctx, p.manager.GetAPIReader(), "repositories"); !uninstalling {
 			if condition.AsProblem(obstacle) != nil {
 				obstacle = fmt.Errorf("%w; to leave the repository and its grants as they are, annotate this Repository %s=true",
 					obstacle, v1alpha1.AbandonAnnotation)
@@ -199,16 +199,6 @@ func (p *pass) release(ctx context.Context, r *v1alpha1.Repository, obstacle err
 		}
 	}
 	return p.scopes[r].RemoveFinalizer(ctx, v1alpha1.RepositoryFinalizer)
-}
-
-// uninstalling reports whether the Repository CRD is being deleted. That deletes every
-// Repository, but it is nobody's order to delete every team's code.
-func (p *pass) uninstalling(ctx context.Context) (bool, error) {
-	crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
-	if err := p.manager.GetAPIReader().Get(ctx, client.ObjectKey{Name: "repositories." + v1alpha1.GroupVersion.Group}, crd); err != nil {
-		return false, fmt.Errorf("reading the Repository CRD: %w", err)
-	}
-	return crd.DeletionTimestamp != nil, nil
 }
 
 // confirm returns a conflict unless the API server has what the pass was planned from, and

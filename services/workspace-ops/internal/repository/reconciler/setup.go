@@ -46,25 +46,26 @@ func Setup(ctx context.Context, m *manager.Manager, pool *servers.Pool, poll tim
 	r := &repositories{manager: m, client: m.GetClient(), servers: pool}
 	on := handler.EnqueueRequestsFromMapFunc
 	return m.NewController("repository").
+		// Not its status: a refused creation writes that twice, and would be retried without a pause.
 		Watches(&v1alpha1.Repository{}, on(func(_ context.Context, repository client.Object) []reconcile.Request {
 			return []reconcile.Request{claimOf(repository)}
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Watches(&v1alpha1.Workspace{}, on(func(ctx context.Context, workspace client.Object) []reconcile.Request {
 			return r.claimsOn(ctx, workspace.GetName())
-		}), builder.WithPredicates(predicate.Or[client.Object](edited, gitChanged))).
+		}), builder.WithPredicates(predicate.Or[client.Object](part.Edited, gitChanged))).
 		Watches(&corev1.Namespace{}, on(func(ctx context.Context, namespace client.Object) []reconcile.Request {
 			return r.claimsOn(ctx, plan.Claimant(namespace.GetName()))
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Watches(&v1alpha1.WorkspaceClass{}, on(func(ctx context.Context, class client.Object) []reconcile.Request {
 			return r.claimsOn(ctx, workspacesOf(ctx, r.client, class.GetName())...)
-		}), builder.WithPredicates(edited)).
+		}), builder.WithPredicates(part.Edited)).
 		Watches(&corev1.Secret{}, on(func(ctx context.Context, secret client.Object) (requests []reconcile.Request) {
 			for _, class := range pool.ClassesUsing(ctx, secret) {
 				requests = append(requests, r.claimsOn(ctx, workspacesOf(ctx, r.client, class)...)...)
 			}
 			return requests
 		})).
-		WatchesRawSource(r.pollEvery(poll)).
+		WatchesRawSource(part.PollGit(r.client, poll, r.pollClass)).
 		Complete(r)
 }
 
@@ -86,12 +87,8 @@ func (r *repositories) claimsOn(ctx context.Context, workspaces ...string) (requ
 }
 
 func workspacesOf(ctx context.Context, reader client.Reader, class string) (names []string) {
-	var list v1alpha1.WorkspaceList
-	logFailure(ctx, reader.List(ctx, &list))
-	for _, workspace := range list.Items {
-		if workspace.Spec.ClassName == class {
-			names = append(names, workspace.Name)
-		}
+	for _, workspace := range part.WorkspacesOf(ctx, reader, class) {
+		names = append(names, workspace.Name)
 	}
 	return names
 }
@@ -111,16 +108,6 @@ func team(ctx context.Context, reader client.Reader, name string) (*v1alpha1.Wor
 	class, err := part.Find[v1alpha1.WorkspaceClass](ctx, reader, workspace.Spec.ClassName)
 	return workspace, class, err
 }
-
-// edited keeps out changes to the status alone. A refused creation writes the status twice,
-// and would otherwise be retried without a pause.
-var edited = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	old, now := e.ObjectOld, e.ObjectNew
-	return old.GetResourceVersion() == now.GetResourceVersion() ||
-		old.GetUID() != now.GetUID() || old.GetGeneration() != now.GetGeneration() ||
-		!equality.Semantic.DeepEqual(old.GetLabels(), now.GetLabels()) ||
-		!equality.Semantic.DeepEqual(old.GetAnnotations(), now.GetAnnotations())
-}}
 
 // gitChanged passes the changes to a Workspace's status that tell of its group and members.
 var gitChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
