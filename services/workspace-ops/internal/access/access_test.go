@@ -111,7 +111,8 @@ func TestBindings(t *testing.T) {
 			g.Expect(names(next.Apply)).To(Equal(tc.apply))
 			g.Expect(names(next.Delete)).To(Equal(tc.delete))
 			g.Expect(next.Reads(entry{User: "ann"})).To(Equal(tc.reads))
-			g.Expect(len(next.Wider) > 0).To(Equal(tc.wider))
+			wider := len(next.Wider) > 0
+			g.Expect(wider).To(Equal(tc.wider))
 		})
 	}
 }
@@ -195,7 +196,8 @@ func TestSettle(t *testing.T) {
 			workspace := shop(tc.entry)
 			bindings := Bindings(workspace, []Site{{Template: tc.template}}, kubesphere.None, now)
 			record, rotate := Settle(workspace, bindings, now)
-			g.Expect(len(record) == 1).To(Equal(tc.kept))
+			kept := len(record) == 1
+			g.Expect(kept).To(Equal(tc.kept))
 			g.Expect(rotate).To(Equal(tc.rotate))
 			_, again := Settle(shop(record...), bindings, now)
 			g.Expect(again).To(BeFalse())

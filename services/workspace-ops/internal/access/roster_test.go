@@ -38,7 +38,8 @@ func TestRoster(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			g.Expect(Roster(shop(tc.entry), Git, tc.found, "robot", now)).To(Equal(tc.want))
-			g.Expect(len(Strangers([]entry{tc.entry}, Git, tc.found, "robot")) > 0).To(Equal(tc.stranger))
+			stranger := len(Strangers([]entry{tc.entry}, Git, tc.found, "robot")) > 0
+			g.Expect(stranger).To(Equal(tc.stranger))
 		})
 	}
 }

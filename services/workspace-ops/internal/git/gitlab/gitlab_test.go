@@ -170,8 +170,8 @@ func TestARateLimitPausesEveryCallToTheServer(t *testing.T) {
 		http.Error(w, "Retry later", http.StatusTooManyRequests)
 	}), byToken)
 	limited := &git.Error{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}
-	g.Expect(provider.Group(t.Context(), "shop")).Error().To(Equal(limited))
-	g.Expect(provider.User(t.Context(), "ann")).Error().To(Equal(limited))
+	g.Expect(provider.Group(t.Context(), "shop")).Error().To(MatchError(limited))
+	g.Expect(provider.User(t.Context(), "ann")).Error().To(MatchError(limited))
 	g.Expect(calls.Load()).To(BeEquivalentTo(1))
 }
 
