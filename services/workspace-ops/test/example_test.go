@@ -48,19 +48,21 @@ var _ = Describe("The example", Ordered, func() {
 		const grant = "PUT /api/v1/repos/shop/cart/collaborators/"
 		since, granted := time.Now(), strings.Count(sandbox.Log("gitea"), grant)
 		Expect(granted).To(BeNumerically(">", 0))
+		polls := func() int { return strings.Count(sandbox.Log("gitea"), "GET /api/v1/user/orgs") }
+		before := polls()
 		restart("--poll-interval=1s")
 		// What other scenarios left may still be settling.
 		writes := func() ([]kit.Request, error) {
 			all, err := sandbox.Writes(service, since)
 			return slices.DeleteFunc(all, func(r kit.Request) bool {
-				return !strings.Contains(r.String(), "shop") && r.Resource != "workspaceclasses"
+				return !strings.Contains(r.String(), "shop") && (r.Resource != "workspaceclasses" || r.Name != "default")
 			}), err
 		}
 		By("waiting until the new process is at work")
 		provision("witness", "{className: plain, environments: [{name: dev}]}")
+		Eventually(polls).Should(BeNumerically(">", before))
 		Consistently(writes, 3*time.Second, time.Second).Should(BeEmpty())
 		calls := sandbox.Log("gitea")
-		Expect(strings.Count(calls, "GET /api/v1/user/orgs")).To(BeNumerically(">", 0))
 		Expect(strings.Count(calls, "PATCH /api/v1/orgs/shop ")).To(BeZero())
 		Expect(strings.Count(calls, grant)).To(Equal(granted))
 	})

@@ -38,6 +38,8 @@ var _ = Describe("The service", func() {
 	It("stops mirroring while the Workspace is paused", func() {
 		provision("paused", threeStages)
 		kubectl("annotate", "workspace", "paused", "quintet.dev/paused=true")
+		// Workspaces have one cache, so the service has seen the pause once it has seen this one.
+		provision("unpaused", "{className: plain, environments: [{name: dev}]}")
 		deploy("paused-dev/api", "api:1")
 		Consistently(deployment("paused-test/api")).Should(BeNil())
 		kubectl("annotate", "workspace", "paused", "quintet.dev/paused-")

@@ -98,7 +98,7 @@ var _ = Describe("Mirroring", func() {
 
 		override("over-test/test", "typo", `{}`)
 		Eventually(environment("over-test/test")).Should(And(beBlocked("NoMatch", "spec.overrides[0]"), block("typo", "NoMatch")))
-		Expect(deployment("over-test/api")()).To(run("api:2"))
+		Eventually(deployment("over-test/api")).Should(run("api:2"))
 	})
 
 	It("leaves a stranger in the way alone until it goes or is handed over", func() {
@@ -188,8 +188,10 @@ var _ = Describe("Mirroring", func() {
 		Eventually(deployment("lost-prod/api")).Should(exist())
 		deleted := must(namespace("lost-dev"))
 
+		patch(namespace("lost-dev"), `{"metadata":{"finalizers":["example.com/until-seen"]}}`)
 		remove(namespace("lost-dev"))
 		Eventually(environment("lost-test/test")).Should(beBlocked("UpstreamUnavailable", "lost-dev"))
+		patch(namespace("lost-dev"), `{"metadata":{"finalizers":null}}`)
 		Eventually(namespace("lost-dev")).Should(have("UID", Not(Equal(deleted.UID))))
 		Eventually(environment("lost-test/test")).Should(block("api", "UpstreamReplaced"))
 		Expect(deployment("lost-test/api")()).To(stay())

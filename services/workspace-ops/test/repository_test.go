@@ -10,8 +10,11 @@ import (
 	"code.gitea.io/sdk/gitea"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 
 	"quintet.dev/api/workspace/v1alpha1"
+	gitapi "quintet.dev/services/workspace-ops/internal/git"
+	gitlabprovider "quintet.dev/services/workspace-ops/internal/git/gitlab"
 	"quintet.dev/services/workspace-ops/test/gitlab"
 	"quintet.dev/test/kit"
 )
@@ -171,22 +174,39 @@ var _ = Describe("Repositories", Ordered, ContinueOnFailure, func() {
 })
 
 var _ = Describe("Repositories on GitLab", func() {
-	It("follow their pipeline's CI path, and count a scheduled deletion as done (report 8)", func() {
+	It("follow their pipeline's CI path and their members, and count a scheduled deletion as done (report 8)", func() {
 		standIn, address := startGitLab(gitlab.Options{KeepsDeletedPaths: true})
 		apply(secret(kit.Namespace, "mill", "{token: "+gitlab.Token+"}"))
-		apply(manifest("WorkspaceClass", "mill", fmt.Sprintf(`{git: {provider: GitLab, url: %q, secretName: mill}, environments: [{name: dev}],
+		apply(manifest("WorkspaceClass", "mill", fmt.Sprintf(`{git: {provider: GitLab, url: %q, secretName: mill, createUsers: true}, environments: [{name: dev}],
   pipelines: [{name: go, ciConfigPath: ci/go.yml}, {name: python, ciConfigPath: ci/python.yml}]}`, address)))
-		provision("mill", "{className: mill}")
+		provision("mill", "{className: mill, members: ["+person("max", "admin")+person("moe", "developer")+"]}")
 		for _, pipeline := range []string{"go", "python"} {
 			apply(manifest("Repository", "mill-dev/cart", "{deletionPolicy: Delete, pipeline: "+pipeline+"}"))
 			Eventually(repository("mill-dev/cart")).Should(beReady("Provisioned"))
 			Expect(standIn.Settings("mill/cart")).To(HaveKeyWithValue("ci_config_path", "ci/"+pipeline+".yml"))
 		}
 
+		By("granting, and then lowering one member and removing another")
+		provider, err := gitlabprovider.New(gitapi.Config{URL: address, Token: gitlab.Token})
+		Expect(err).NotTo(HaveOccurred())
+		seat := func(user string, role v1alpha1.Role) types.GomegaMatcher {
+			return And(HaveField("User", user), HaveField("Role", role))
+		}
+		self := seat(gitlab.Admin, gitapi.RoleOwner)
+		apply(manifest("Repository", "mill-dev/cart", "{deletionPolicy: Delete, pipeline: go, maintainers: [moe]}"))
+		Eventually(repository("mill-dev/cart")).Should(beReady("Provisioned"))
+		Expect(provider.Members(ctx, "mill")).To(ConsistOf(self, seat("max", v1alpha1.RoleAdmin), seat("moe", v1alpha1.RoleDeveloper)))
+		Expect(provider.Grants(ctx, "mill", "cart")).To(ContainElement(seat("moe", v1alpha1.RoleAdmin)))
+		provision("mill", "{className: mill, members: ["+person("max", "viewer")+"]}")
+		Expect(provider.Members(ctx, "mill")).To(ConsistOf(self, seat("max", v1alpha1.RoleViewer)))
+		Expect(provider.Grants(ctx, "mill", "cart")).NotTo(ContainElement(HaveField("User", "moe")))
+
 		kubectl("-n", "mill-dev", "delete", "--timeout=90s", "repository", "cart")
 		apply(manifest("Repository", "mill-dev/cart", "{deletionPolicy: Delete, pipeline: go}"))
 		Eventually(repository("mill-dev/cart")).Should(beBlocked("Deleting", "scheduled for deletion"))
 		kubectl("-n", "mill-dev", "delete", "--timeout=90s", "repository", "cart")
-		kubectl("delete", "--timeout=90s", "workspace/mill", "workspaceclass/mill")
+		kubectl("delete", "--timeout=90s", "workspace/mill")
+		Expect(provider.Members(ctx, "mill")).To(ConsistOf(self))
+		remove(class("mill"))
 	})
 })
