@@ -184,7 +184,7 @@ spec:
                 type: object
               ttlSecondsAfterFinished:
                 description: TTLSecondsAfterFinished deletes the operation this long
-                  after it ends.
+                  after it ends, once no other awaits it.
                 format: int32
                 type: integer
             type: object

@@ -507,7 +507,8 @@ spec:
                 - name
                 type: object
               loadMetadata:
-                description: LoadMetadata refreshes the listings first.
+                description: LoadMetadata has the built-in profile reload its listings
+                  first, and count the dataset.
                 type: boolean
               nodeSelector:
                 additionalProperties:
@@ -517,7 +518,7 @@ spec:
               options:
                 additionalProperties:
                   type: string
-                description: Options are settings for the engine.
+                description: Options have no effect.
                 type: object
               podMetadata:
                 description: PodMetadata is added to the pods.
@@ -535,7 +536,7 @@ spec:
                 type: object
               policy:
                 default: Once
-                description: Policy says when the operation runs.
+                description: Policy is Once or Cron. OnEvent is refused.
                 enum:
                 - Once
                 - Cron
@@ -685,6 +686,7 @@ spec:
                       type: string
                     replicas:
                       description: Replicas counts the nodes that should cache it.
+                        The default is 1.
                       format: int32
                       type: integer
                   required:
@@ -710,7 +712,7 @@ spec:
                 type: array
               ttlSecondsAfterFinished:
                 description: TTLSecondsAfterFinished deletes the operation this long
-                  after it ends.
+                  after it ends, once no other awaits it.
                 format: int32
                 type: integer
             type: object

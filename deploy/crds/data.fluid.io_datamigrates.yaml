@@ -492,7 +492,8 @@ spec:
                     type: object
                 type: object
               block:
-                description: Block keeps others from using the dataset meanwhile.
+                description: Block keeps other operations, and new pods that opt in
+                  to injection, off the dataset meanwhile.
                 type: boolean
               from:
                 description: From is the source.
@@ -570,13 +571,13 @@ spec:
               options:
                 additionalProperties:
                   type: string
-                description: Options are settings for the engine.
+                description: Options are those flags of rclone copy that the manual
+                  lists, such as include and exclude.
                 type: object
               parallelOptions:
                 additionalProperties:
                   type: string
-                description: ParallelOptions are settings for engines that copy with
-                  several pods.
+                description: 'ParallelOptions are refused: one pod does the copying.'
                 type: object
               parallelism:
                 default: 1
@@ -600,7 +601,7 @@ spec:
                 type: object
               policy:
                 default: Once
-                description: Policy says when the operation runs.
+                description: Policy is Once or Cron. OnEvent is refused.
                 enum:
                 - Once
                 - Cron
@@ -734,7 +735,7 @@ spec:
                 - name
                 type: object
               runtimeType:
-                description: RuntimeType names the engine that does the work.
+                description: RuntimeType must be thin, or empty.
                 type: string
               schedule:
                 description: Schedule is a cron expression, for the policy Cron.
@@ -820,7 +821,7 @@ spec:
                 type: array
               ttlSecondsAfterFinished:
                 description: TTLSecondsAfterFinished deletes the operation this long
-                  after it ends.
+                  after it ends, once no other awaits it.
                 format: int32
                 type: integer
             required:

@@ -39,13 +39,13 @@ type DataLoadSpec struct {
 	// Dataset is the dataset to load.
 	Dataset TargetDataset `json:"dataset,omitempty,omitzero"`
 
-	// LoadMetadata refreshes the listings first.
+	// LoadMetadata has the built-in profile reload its listings first, and count the dataset.
 	LoadMetadata bool `json:"loadMetadata,omitempty"`
 
 	// Target lists the paths to load. The default is the whole dataset.
 	Target []TargetPath `json:"target,omitempty"`
 
-	// Options are settings for the engine.
+	// Options have no effect.
 	Options map[string]string `json:"options,omitempty"`
 }
 
@@ -54,6 +54,6 @@ type TargetPath struct {
 	// Path is its place within the dataset.
 	Path string `json:"path"`
 
-	// Replicas counts the nodes that should cache it.
+	// Replicas counts the nodes that should cache it. The default is 1.
 	Replicas int32 `json:"replicas,omitempty"`
 }

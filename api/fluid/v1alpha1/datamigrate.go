@@ -45,13 +45,13 @@ type DataMigrateSpec struct {
 	// To is the destination.
 	To MigrationEndpoint `json:"to"`
 
-	// Block keeps others from using the dataset meanwhile.
+	// Block keeps other operations, and new pods that opt in to injection, off the dataset meanwhile.
 	Block bool `json:"block,omitempty"`
 
-	// RuntimeType names the engine that does the work.
+	// RuntimeType must be thin, or empty.
 	RuntimeType string `json:"runtimeType,omitempty"`
 
-	// Options are settings for the engine.
+	// Options are those flags of rclone copy that the manual lists, such as include and exclude.
 	Options map[string]string `json:"options,omitempty"`
 
 	// Parallelism scales the number of transfers at a time.
@@ -59,11 +59,11 @@ type DataMigrateSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	Parallelism int32 `json:"parallelism,omitempty"`
 
-	// ParallelOptions are settings for engines that copy with several pods.
+	// ParallelOptions are refused: one pod does the copying.
 	ParallelOptions map[string]string `json:"parallelOptions,omitempty"`
 }
 
-// OperationImage is the image that an operation runs.
+// OperationImage is the image that a script runs in. A migration takes only the pull policy.
 type OperationImage struct {
 	// Image is the container's image.
 	Image string `json:"image,omitempty"`

@@ -85,7 +85,7 @@ type OperationFlow struct {
 	// RunAfter names an operation that must complete first.
 	RunAfter *RunAfter `json:"runAfter,omitempty"`
 
-	// TTLSecondsAfterFinished deletes the operation this long after it ends.
+	// TTLSecondsAfterFinished deletes the operation this long after it ends, once no other awaits it.
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 }
 
@@ -103,7 +103,7 @@ const (
 
 // OperationScheduling says when and where an operation's pods run.
 type OperationScheduling struct {
-	// Policy says when the operation runs.
+	// Policy is Once or Cron. OnEvent is refused.
 	// +kubebuilder:default=Once
 	Policy OperationPolicy `json:"policy,omitempty"`
 

@@ -58,6 +58,8 @@ type Plan struct {
 	Refresh types.UID
 	// Hold says whether the operation is to have its entry on the Dataset.
 	Hold bool
+	// Uninstall says that the records of Fluid's Helm release are to go.
+	Uninstall bool
 	// Delete are children that are to go, with their pods.
 	Delete []client.Object
 	// Objects are children to make or keep. A Job among them does not exist yet.
@@ -152,6 +154,12 @@ func IsDataset(r metav1.OwnerReference) bool {
 
 // stop keeps the entry until the pods of a deleted operation have ended.
 func (s *Observed) stop(p *Plan) {
+	// Only a child of the operation shows that a release of this name is Fluid's, and not a user's own.
+	installed := func(child metav1.Object) bool {
+		return child.GetAnnotations()["meta.helm.sh/release-name"] == s.Release()
+	}
+	p.Uninstall = slices.ContainsFunc(s.Jobs, func(job *batchv1.Job) bool { return installed(job) && job.DeletionTimestamp == nil }) ||
+		slices.ContainsFunc(s.CronJobs, func(cron *batchv1.CronJob) bool { return installed(cron) })
 	var running []string
 	if !slices.Contains(s.GetFinalizers(), metav1.FinalizerOrphanDependents) {
 		for _, job := range s.Jobs {

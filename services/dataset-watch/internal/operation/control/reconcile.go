@@ -101,6 +101,11 @@ func (r *reconciler) carryOut(ctx context.Context, s *scope.Scope, seen *operati
 	if err := r.enter(ctx, seen, next); err != nil {
 		return err
 	}
+	if next.Uninstall {
+		if err := r.removeHelmRecords(ctx, seen); err != nil {
+			return err
+		}
+	}
 	for _, object := range next.Delete {
 		// In the foreground, so that a Job is there for as long as its pods are.
 		if err := r.remove(ctx, object, metav1.DeletePropagationForeground); err != nil {
@@ -125,11 +130,11 @@ func (r *reconciler) carryOut(ctx context.Context, s *scope.Scope, seen *operati
 // enter takes or drops the operation's entry. One whose Jobs cannot start holds none.
 func (r *reconciler) enter(ctx context.Context, seen *operation.Observed, next *operation.Plan) error {
 	var blocker error
-	if len(seen.Jobs) == 0 {
-		blocker = r.rehearse(ctx, seen, next)
-	}
-	if blocker == nil && next.Refresh != "" {
+	if next.Refresh != "" {
 		blocker = r.refresh(ctx, seen, string(next.Refresh))
+	}
+	if blocker == nil && len(seen.Jobs) == 0 {
+		blocker = r.rehearse(ctx, seen, next)
 	}
 	if blocker != nil && condition.AsProblem(blocker) == nil {
 		return blocker
