@@ -1,5 +1,5 @@
 # An administrator describes a FUSE image once. This one is a placeholder: the sandbox
-# runs no containers. docs/dataset-watch.md says what an image must do.
+# runs no containers. docs/dataset-watch-runtimes.md says what an image must do.
 apiVersion: data.fluid.io/v1alpha1
 kind: ThinRuntimeProfile
 metadata:
@@ -15,6 +15,15 @@ spec:
       requests:
         cpu: 100m
         memory: 128Mi
+---
+# Binds the Dataset of the same name. It comes first, or that would be taken for the built-in profile's.
+apiVersion: data.fluid.io/v1alpha1
+kind: ThinRuntime
+metadata:
+  name: photos
+  namespace: dataset-watch-example
+spec:
+  profileName: example-s3
 ---
 # Becomes the PersistentVolumeClaim "photos".
 apiVersion: data.fluid.io/v1alpha1
@@ -37,12 +46,3 @@ spec:
     - name: secret-access-key
       valueFrom:
         secretKeyRef: {name: bucket-keys, key: key}
----
-# Binds the Dataset of the same name.
-apiVersion: data.fluid.io/v1alpha1
-kind: ThinRuntime
-metadata:
-  name: photos
-  namespace: dataset-watch-example
-spec:
-  profileName: example-s3
