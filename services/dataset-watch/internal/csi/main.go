@@ -182,7 +182,8 @@ func (p *plugin) repeat(ctx context.Context, name string, woken alarm, pass func
 		case <-ctx.Done():
 			return nil
 		case <-woken:
-			time.Sleep(settle)
+			// A bind that fails changes the mount table too, and so wakes us at once.
+			time.Sleep(min(backoff, time.Second))
 		case <-time.After(wait):
 		}
 	}

@@ -19,20 +19,21 @@ import (
 	"quintet.dev/services/dataset-watch/internal/csi/mounts"
 	"quintet.dev/services/dataset-watch/internal/csi/tidy"
 	"quintet.dev/services/dataset-watch/internal/mount/contract"
+	"quintet.dev/services/dataset-watch/internal/plan"
 )
 
 // sweep makes the node's labels, caches and folders fit its pods.
 func (p *plugin) sweep(ctx context.Context) error {
-	plan, err := p.relabel(ctx)
+	next, err := p.relabel(ctx)
 	errs := []error{err}
-	for _, dir := range plan.RemoveCaches {
+	for _, dir := range next.RemoveCaches {
 		if err := p.removeCache(dir); err != nil {
 			errs = append(errs, fmt.Errorf("removing the cache %s: %w", dir, err))
 			continue
 		}
 		p.log.Info("removed a cache", "folder", dir)
-		delete(plan.Ledger.Caches, dir)
-		errs = append(errs, p.store(plan.Ledger))
+		delete(next.Ledger.Caches, dir)
+		errs = append(errs, p.store(next.Ledger))
 	}
 	return errors.Join(append(errs, p.removeLeftovers(ctx))...)
 }
@@ -44,20 +45,20 @@ func (p *plugin) relabel(ctx context.Context) (tidy.Plan, error) {
 	if err != nil {
 		return tidy.Plan{}, err
 	}
-	plan := node.Plan()
-	if len(plan.Labels) > 0 || len(plan.RemoveCaches) > 0 {
-		if err := p.confirm(ctx, &node, plan); err != nil {
+	next := node.Plan()
+	if len(next.Labels) > 0 || len(next.RemoveCaches) > 0 {
+		if err := p.confirm(ctx, &node, next); err != nil {
 			return tidy.Plan{}, err
 		}
-		plan = node.Plan()
+		next = node.Plan()
 	}
-	if err := p.store(plan.Ledger); err != nil {
+	if err := p.store(next.Ledger); err != nil {
 		return tidy.Plan{}, err
 	}
-	if len(plan.Labels) == 0 {
-		return plan, nil
+	if len(next.Labels) == 0 {
+		return next, nil
 	}
-	return plan, p.cluster.label(ctx, plan.Labels)
+	return next, p.cluster.label(ctx, next.Labels)
 }
 
 // observe reads the watches' caches, the mount table and the ledger.
@@ -88,8 +89,8 @@ func (p *plugin) observe(ctx context.Context) (tidy.Node, error) {
 		var set appsv1.DaemonSet
 		var profile fluid.ThinRuntimeProfile
 		if err := errors.Join(
-			client.IgnoreNotFound(cached.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name + "-fuse"}, &set)),
-			client.IgnoreNotFound(cached.Get(ctx, client.ObjectKey{Name: tidy.ProfileName(runtime)}, &profile)),
+			client.IgnoreNotFound(cached.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: plan.DaemonSetName(key.Name)}, &set)),
+			client.IgnoreNotFound(cached.Get(ctx, client.ObjectKey{Name: plan.ProfileName(runtime)}, &profile)),
 		); err != nil {
 			return node, err
 		}
@@ -110,14 +111,14 @@ func (p *plugin) observe(ctx context.Context) (tidy.Node, error) {
 
 // confirm reads again what a change rests on, since a watch may lag, and looks for
 // uploads, which is too slow for every pass.
-func (p *plugin) confirm(ctx context.Context, node *tidy.Node, plan tidy.Plan) (err error) {
+func (p *plugin) confirm(ctx context.Context, node *tidy.Node, next tidy.Plan) (err error) {
 	if node.Labels, err = p.cluster.labels(ctx, p.cluster.live); err != nil {
 		return err
 	}
 	if node.Pods, err = p.cluster.pods(ctx, true); err != nil {
 		return err
 	}
-	for _, owner := range plan.Ledger.Caches {
+	for _, owner := range next.Ledger.Caches {
 		if !node.Exists[owner] {
 			err := p.cluster.live.Get(ctx, owner, &fluid.ThinRuntime{})
 			if client.IgnoreNotFound(err) != nil {
@@ -129,7 +130,7 @@ func (p *plugin) confirm(ctx context.Context, node *tidy.Node, plan tidy.Plan) (
 	if !node.Plan().Removes() {
 		return nil
 	}
-	for dir := range plan.Ledger.Caches {
+	for dir := range next.Ledger.Caches {
 		queued, err := contract.Queued(filepath.Join(p.hostRoot, dir))
 		if node.Unsent[dir] = queued > 0 || err != nil; node.Unsent[dir] {
 			p.log.Info("keeping a cache that may hold files not yet uploaded", "folder", dir, "files", queued, "error", err)

@@ -87,13 +87,12 @@ func (n Node) Plan() Plan {
 			plan.Ledger.Labels = append(plan.Ledger.Labels, r.storageLabel())
 		}
 
-		stale := slices.ContainsFunc(fuses, func(pod *corev1.Pod) bool { return pod.Annotations[annotationRendered] != r.template })
 		switch {
 		case n.uses(r.Key):
 			labels[r.FuseLabel] = "true"
 		case unsent:
 			// Only a FUSE pod can upload them.
-		case r.Policy == fluid.CleanOnDemand, r.Policy == fluid.CleanOnFuseChanged && stale:
+		case r.Policy == fluid.CleanOnDemand, r.Policy == fluid.CleanOnFuseChanged && slices.ContainsFunc(fuses, r.isStale):
 			delete(labels, r.FuseLabel)
 		}
 	}

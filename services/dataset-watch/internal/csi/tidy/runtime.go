@@ -2,7 +2,6 @@
 package tidy
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
+	"quintet.dev/services/dataset-watch/internal/plan"
 )
 
 const (
@@ -21,9 +21,7 @@ const (
 	prefixStorage = "fluid.io/s-"
 	labelCount    = "fluid.io/dataset-num"
 	// labelBalloon is in the selector of a reference's DaemonSet, which never runs.
-	labelBalloon       = "fluid.io/fuse-balloon"
-	annotationRendered = "quintet.dev/rendered"
-	builtInProfile     = "quintet-rclone"
+	labelBalloon = "fluid.io/fuse-balloon"
 )
 
 // Runtime is a ThinRuntime as a node sees it.
@@ -34,8 +32,7 @@ type Runtime struct {
 	BuiltIn   bool
 	Deleting  bool
 
-	daemonSet types.UID
-	template  string
+	set *appsv1.DaemonSet
 }
 
 // NewRuntime returns false for a runtime that can have no FUSE pod. A missing profile may be empty.
@@ -43,17 +40,12 @@ func NewRuntime(runtime *fluid.ThinRuntime, profile *fluid.ThinRuntimeProfile, s
 	r := Runtime{
 		Key:       types.NamespacedName{Namespace: runtime.Namespace, Name: runtime.Name},
 		FuseLabel: FuseLabel(set),
-		Policy:    cmp.Or(runtime.Spec.Fuse.CleanPolicy, profile.Spec.Fuse.CleanPolicy),
-		BuiltIn:   ProfileName(runtime) == builtInProfile,
+		Policy:    plan.Merged(runtime, profile).Fuse.CleanPolicy,
+		BuiltIn:   plan.IsBuiltIn(runtime),
 		Deleting:  runtime.DeletionTimestamp != nil,
-		daemonSet: set.UID, template: set.Spec.Template.Annotations[annotationRendered],
+		set:       set,
 	}
 	return r, r.FuseLabel != "" && metav1.IsControlledBy(set, runtime)
-}
-
-// ProfileName names the profile of a runtime that is no reference's.
-func ProfileName(runtime *fluid.ThinRuntime) string {
-	return cmp.Or(runtime.Spec.ProfileName, builtInProfile)
 }
 
 // FuseLabel returns the node label that starts a DaemonSet's pod, or "" if none does.
@@ -63,7 +55,7 @@ func FuseLabel(set *appsv1.DaemonSet) string {
 		return ""
 	}
 	// A user's own selector may name another dataset's label, so the set's own forms go first.
-	own := []string{prefixFuse + set.Labels["fluid.io/dataset-id"], prefixFuse + set.Namespace + "-" + set.Labels["release"]}
+	own := []string{prefixFuse + set.Labels[plan.LabelDatasetID], prefixFuse + set.Namespace + "-" + set.Labels["release"]}
 	for _, key := range append(own, slices.Sorted(maps.Keys(selector))...) {
 		if strings.HasPrefix(key, prefixFuse) && selector[key] == "true" {
 			return key
@@ -79,9 +71,10 @@ func (r Runtime) storageLabel() string {
 }
 
 func (r Runtime) isFusePod(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.UID == r.daemonSet && pod.Namespace == r.Key.Namespace
+	return pod.Namespace == r.Key.Namespace && metav1.IsControlledBy(pod, r.set)
 }
+
+func (r Runtime) isStale(pod *corev1.Pod) bool { return plan.IsStale(pod, r.set) }
 
 func (r Runtime) isWorker(pod *corev1.Pod) bool {
 	return pod.Namespace == r.Key.Namespace && pod.Labels["role"] == "thin-worker" && pod.Labels["release"] == r.Key.Name
