@@ -20,6 +20,10 @@ const problemFile = "problem"
 
 // isMounted reads the mount table, and so never waits for a FUSE server.
 func isMounted(path string) bool {
+	// The table has real paths, and in the image /var/run is a link.
+	if parent, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(parent, filepath.Base(path))
+	}
 	mounts, err := mountinfo.GetMounts(mountinfo.SingleEntryFilter(path))
 	return err == nil && len(mounts) > 0
 }
