@@ -73,7 +73,7 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 		return s.Report(ctx, err)
 	}
 
-	readings, asked := r.poller.Of(in.Key)
+	readings, known := r.poller.Of(runtime)
 	seen.Readings = readings
 	next, err := plan.Runtime(seen, r.settings)
 	// The bound claim in a cache may be that of an earlier runtime with this name.
@@ -95,7 +95,7 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	if apierrors.IsConflict(err) {
 		return s.Report(ctx, err)
 	}
-	if !asked && plan.IsBuiltIn(runtime) && len(seen.FusePods()) > 0 && (err == nil || condition.AsProblem(err) != nil) {
+	if !known && len(seen.FusePods()) > 0 && (err == nil || condition.AsProblem(err) != nil) {
 		// A report now would wipe the figures of the process before. The poller wakes us.
 		return reconcile.Result{}, nil
 	}

@@ -67,11 +67,14 @@ func (p *Poller) Changes() source.Source {
 	}))
 }
 
-// Of returns a runtime's readings, and whether its pods have been asked yet.
-func (p *Poller) Of(key types.NamespacedName) (plan.Readings, bool) {
+// Of returns a runtime's readings, and false if its first round is yet to come.
+func (p *Poller) Of(runtime *fluid.ThinRuntime) (plan.Readings, bool) {
+	if !plan.IsBuiltIn(runtime) {
+		return nil, true
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	latest, asked := p.rounds[key]
+	latest, asked := p.rounds[types.NamespacedName{Namespace: runtime.Namespace, Name: runtime.Name}]
 	return latest.all, asked
 }
 
