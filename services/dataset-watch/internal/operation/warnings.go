@@ -36,6 +36,11 @@ func Warnings(o *Operation, settings plan.Settings) (warnings []string) {
 		job := spec.Processor.Job
 		idle(spec.Processor.ServiceAccountName != "" && job != nil && job.PodSpec != nil && job.PodSpec.ServiceAccountName != "",
 			"spec.processor.serviceAccountName", "the podSpec has its own")
+	case *fluid.DataBackup:
+		if user := object.Spec.RunAs; user != nil {
+			idle(user.UserName != "", "spec.runAs.user", "only uid counts")
+			idle(user.GroupName != "", "spec.runAs.group", "only gid counts")
+		}
 	case *fluid.DataMigrate:
 		const why = "a migration runs the service's --mount-image"
 		idle(object.Spec.Image != "", "spec.image", why)

@@ -87,7 +87,7 @@ func TestOperationFields(t *testing.T) {
 	}
 	const (
 		own      = "{dataset: {name: a, namespace: ns}}"
-		external = `{externalStorage: {uri: "s3://b", encryptOptions: [{name: aws.accessKeyId, valueFrom: {secretKeyRef: {name: keys, key: id}}}]}}`
+		external = `{externalStorage: {uri: "s3://b", encryptOptions: [{name: alluxio.underfs.s3.endpoint, valueFrom: {secretKeyRef: {name: keys, key: id}}}]}}`
 		mounted  = "dataset: {name: a, mountPath: /d}"
 	)
 	checkFields[*fluid.DataLoad](t, "DataLoad", "dataloads", datasets, "{dataset: {name: a}}")
