@@ -70,7 +70,9 @@ func (b *builder) keepVolume(wantVolume *corev1.PersistentVolume, wantClaim *cor
 	if claim != nil {
 		wantVolume.Spec.AccessModes, wantVolume.Spec.Capacity = claim.Spec.AccessModes, claim.Spec.Resources.Requests
 		// A claim that has lost its volume takes only one that has its UID.
-		wantVolume.Spec.ClaimRef.UID = claim.UID
+		// Kubernetes then takes the reference as complete, and fills in nothing.
+		ref := wantVolume.Spec.ClaimRef
+		ref.APIVersion, ref.Kind, ref.UID = "v1", "PersistentVolumeClaim", claim.UID
 		if offered := offeredVolume(volume, claim); offered != "" {
 			wantClaim.Annotations[annotationOffered] = offered
 		}

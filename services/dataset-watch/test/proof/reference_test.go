@@ -31,6 +31,8 @@ func referenceScenario() proof.Scenario {
 				`^Dataset \S+/photos status.phase=Bound`),
 		},
 		Invariants: []func(context.Context, *proof.Run) error{sourceIsHeld},
+		// Kubernetes counts a DaemonSet's templates.
+		History: []string{`^DaemonSet .*daemonset\.template\.generation=`},
 		// A volume that is promised to another claim is no longer ours: that is a ClaimConflict.
 		Consequential: []string{`^PersistentVolume .* spec\.claimRef\.`},
 	}
