@@ -91,7 +91,7 @@ func (s *Observed) addSide(pod *corev1.PodSpec, e end) (work.Side, error) {
 	spec, mounts := site.Dataset.Spec, site.Dataset.Spec.Mounts
 	if !plan.IsBuiltIn(site.Runtime) {
 		// What a third party's image makes of a mount's readOnly is its own affair.
-		mounts = nil
+		mounts = []fluid.Mount{{}}
 	}
 	if e.written && !source.Writable(spec.AccessModes, mounts) {
 		return side, condition.Invalid(ReasonNotWritable, "spec.to.dataset: Dataset %s is read-only; give it the access mode ReadWriteMany, and no readOnly mount", e.Dataset.Name)
