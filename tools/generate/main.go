@@ -41,7 +41,7 @@ var services = map[string]service{
 	"aws-pools":     {api: "infrastructure", listed: []string{"awsfargateprofiles", "awsmachinepools", "awsmanagedmachinepools"}},
 	"dataset-watch": {api: "fluid", templates: []string{"node.yaml"}},
 	"edge-apps":     {api: "openyurt", everywhere: []string{"services"}},
-	"workspace-ops": {api: "workspace", everywhere: []string{"secrets", "environments", "pagers", "rolebindings", "roles", "serviceaccounts"}},
+	"workspace-ops": {api: "workspace", everywhere: []string{"secrets", "environments", "repositories", "pagers", "rolebindings", "roles", "serviceaccounts"}},
 	"ytsaurus":      {api: "ytsaurus"},
 }
 

@@ -145,6 +145,7 @@ var _ = Describe("the five charts, each kept to its example's namespaces", Order
 		})
 		Eventually(c.kubectl).WithArguments(ctx, "get", "deployments", "-n", "shop-prod", "-o", "name").ShouldNot(BeEmpty())
 		forAll(c.expectNoRefusal)
+		Expect(c.Log("dataset-watch")).NotTo(ContainSubstring("unknown namespace"), "the volumes of ytsaurus are none of its business")
 	})
 
 	DescribeTable("have no rights in other namespaces", func(ctx context.Context, service, resource string) {

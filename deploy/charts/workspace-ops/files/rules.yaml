@@ -141,6 +141,7 @@ cluster:
   - workspace.quintet.dev
   resources:
   - environments/status
+  - repositories/status
   - workspaceclasses/status
   - workspaces/status
   verbs:
@@ -148,6 +149,7 @@ cluster:
 - apiGroups:
   - workspace.quintet.dev
   resources:
+  - repositories
   - workspaces
   verbs:
   - create
@@ -285,23 +287,6 @@ served:
   - networking.k8s.io
   resources:
   - ingresses
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - workspace.quintet.dev
-  resources:
-  - repositories/status
-  verbs:
-  - update
-- apiGroups:
-  - workspace.quintet.dev
-  resources:
-  - repositories
   verbs:
   - create
   - delete

@@ -158,6 +158,7 @@ rules:
   - workspace.quintet.dev
   resources:
   - environments/status
+  - repositories/status
   - workspaceclasses/status
   - workspaces/status
   verbs:
@@ -165,6 +166,7 @@ rules:
 - apiGroups:
   - workspace.quintet.dev
   resources:
+  - repositories
   - workspaces
   verbs:
   - create
@@ -258,23 +260,6 @@ rules:
   - networking.k8s.io
   resources:
   - ingresses
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - workspace.quintet.dev
-  resources:
-  - repositories/status
-  verbs:
-  - update
-- apiGroups:
-  - workspace.quintet.dev
-  resources:
-  - repositories
   verbs:
   - create
   - delete

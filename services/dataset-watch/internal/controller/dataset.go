@@ -24,7 +24,7 @@ import (
 // SetupDataset adds the controller of Datasets.
 func SetupDataset(m *manager.Manager, settings plan.Settings) error {
 	r := &datasetReconciler{base: newBase(m), events: m.Events, autoRuntimeDelay: settings.AutoRuntimeDelay}
-	to, sameName := mapper{m.GetCache()}, &handler.EnqueueRequestForObject{}
+	to, sameName := mapper{m.GetCache(), m.Options.Namespaces}, &handler.EnqueueRequestForObject{}
 	b := m.NewController("dataset").For(&fluid.Dataset{}).
 		Watches(&fluid.Dataset{}, mapped(to.referent)).
 		Watches(&fluid.ThinRuntime{}, sameName).

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +28,7 @@ import (
 
 // runtimeWatches are what a runtime depends on beyond its workloads and its Dataset.
 func runtimeWatches(m *manager.Manager) []watch.Option {
-	to, toOwner := mapper{m.GetCache()}, owner.Enqueue(m.GetClient(), &fluid.ThinRuntime{})
+	to, toOwner := mapper{m.GetCache(), m.Options.Namespaces}, owner.Enqueue(m.GetClient(), &fluid.ThinRuntime{})
 	// A workload whose owner reference has just been removed is to get it back.
 	wasControlled := predicate.NewPredicateFuncs(func(client.Object) bool { return false })
 	wasControlled.UpdateFunc = func(e event.UpdateEvent) bool {
@@ -70,6 +71,8 @@ func mapped[T client.Object](keys func(context.Context, T) []types.NamespacedNam
 // mapper finds the names that an object matters to. A Dataset and its runtime share one.
 type mapper struct {
 	cache client.Reader
+	// namespaces are those of --namespace. None means all.
+	namespaces []string
 }
 
 func (m mapper) ofProfile(ctx context.Context, profile *fluid.ThinRuntimeProfile) []types.NamespacedName {
@@ -96,7 +99,8 @@ func (m mapper) ofClaimNamed(ctx context.Context, claim types.NamespacedName) []
 
 func (m mapper) ofVolume(ctx context.Context, volume *corev1.PersistentVolume) []types.NamespacedName {
 	keys := m.indexed(ctx, &fluid.DatasetList{}, observe.IndexVolumeName, volume.Name)
-	if ref := volume.Spec.ClaimRef; ref != nil {
+	// Volumes are seen for all namespaces, and the cache fails a read in one that is not served.
+	if ref := volume.Spec.ClaimRef; ref != nil && (len(m.namespaces) == 0 || slices.Contains(m.namespaces, ref.Namespace)) {
 		keys = append(keys, m.ofClaimNamed(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})...)
 	}
 	return keys
