@@ -85,7 +85,7 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 		// An object that is being deleted shows its time.
 		objects := func() string {
 			return c.kubectl(ctx, "get", "-A", "ytsaurus,workspaces,datasets,nodepools,yurtappdaemons,awsmachinepools,statefulsets,daemonsets",
-				"-l", "app.kubernetes.io/name!="+nodePlugin, "-o", "jsonpath={.items[*].metadata['uid','deletionTimestamp']}")
+				"-l", "app.kubernetes.io/part-of!=quintet", "-o", "jsonpath={.items[*].metadata['uid','deletionTimestamp']}")
 		}
 		before := objects()
 		Expect(c.leftovers(ctx)).NotTo(BeEmpty())
