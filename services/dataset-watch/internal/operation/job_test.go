@@ -199,3 +199,10 @@ func TestEdits(t *testing.T) {
 		NewWithT(t).Expect(ValidateEdit(op(load, "o", tc.was, tc.status), op(load, "o", tc.now)) == nil).To(Equal(tc.allowed), name)
 	}
 }
+
+func TestAMigrationWritesToAThirdPartysDatasetThroughItsClaim(t *testing.T) {
+	s := around(op(migrate, "o", `from: {externalStorage: {uri: "s3://b"}}, to: {dataset: {name: d}}`))
+	s.Target().Runtime.Spec.ProfileName = "nfs"
+	s.Target().Dataset.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+	NewWithT(t).Expect(onlyPod(t, s).Containers[0].VolumeMounts).To(ContainElement(And(HaveField("MountPath", "/data/d"), HaveField("ReadOnly", false))))
+}
