@@ -65,4 +65,17 @@ var _ = Describe("the certificate keeper", func() {
 		Eventually(trusted).Should(Succeed())
 		Eventually(writesBy).WithArguments(func() { time.Sleep(time.Second) }).Should(BeZero())
 	})
+
+	It("starts a renamed Secret from the CA that older replicas use", func(ctx context.Context) {
+		var served [][]byte
+		for _, secret := range []string{"upgraded-webhook", "renamed"} {
+			keeper, err := certs.NewKeeper(countedConfig, "upgraded", namespace, nil)
+			Expect(err).NotTo(HaveOccurred())
+			keeper.UseSecret(secret)
+			go keeper.Run(ctx)
+			Eventually(func() error { _, err := keeper.Certificate(nil); return err }).Should(Succeed())
+			served = append(served, stored(ctx, &corev1.Secret{ObjectMeta: named(secret)}).Data["ca.crt"])
+		}
+		Expect(served[1]).To(And(Not(BeEmpty()), Equal(served[0])))
+	})
 })
