@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -164,11 +165,11 @@ func (o *Optional) publish(now presence) {
 func (o *Optional) definition(ctx context.Context) (*apiextensionsv1.CustomResourceDefinition, error) {
 	var crd apiextensionsv1.CustomResourceDefinition
 	err := o.crds.Get(ctx, client.ObjectKey{Name: o.kind.CRD}, &crd)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading CRD %s: %w", o.kind.CRD, err)
-	}
-	if err != nil || crd.DeletionTimestamp != nil {
+	if apierrors.IsNotFound(err) || crd.DeletionTimestamp != nil {
 		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading CRD %s: %w", o.kind.CRD, err)
 	}
 	return &crd, nil
 }

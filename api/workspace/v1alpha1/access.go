@@ -54,7 +54,7 @@ type AccountStatus struct {
 	Installation string `json:"installation,omitempty"`
 }
 
-// AccountsReadyCondition, on the class that enables KubeSphere, says whether each User
+// AccountsReadyCondition says, on the class that enables KubeSphere, whether each User
 // has a Git account. It does not hold back Ready.
 const AccountsReadyCondition = "AccountsReady"
 

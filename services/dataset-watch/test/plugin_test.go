@@ -204,7 +204,7 @@ var _ = Describe("The node plugin", Ordered, ContinueOnFailure, Label(sharedName
 		remove[fluid.ThinRuntime]("cached")
 		awaitGone[fluid.ThinRuntime]("cached")
 		r.launch()
-		Eventually(filepath.Dir(sidecar("gone"))).ShouldNot(BeAnExistingFile())
+		Eventually(filepath.Dir).WithArguments(sidecar("gone")).ShouldNot(BeAnExistingFile())
 		Eventually(r.labels).ShouldNot(Or(HaveKey("fluid.io/s-plugin-cached"), HaveKey("fluid.io/dataset-num")))
 		Eventually(r.session.Err.Contents).Should(ContainSubstring("keeping a cache"))
 		Expect(r.in(cache, "vfs/tree/file")).To(BeARegularFile())
@@ -213,7 +213,8 @@ var _ = Describe("The node plugin", Ordered, ContinueOnFailure, Label(sharedName
 
 		r.write(cache+"/vfsMeta/tree/file", `{"Dirty": false}`)
 		remove[corev1.Pod]("live")
-		Eventually(r.in(cache)).ShouldNot(BeAnExistingFile())
-		Eventually(sidecar("live")).ShouldNot(BeAnExistingFile())
+		for _, leftover := range []string{r.in(cache), sidecar("live")} {
+			Eventually(leftover).ShouldNot(BeAnExistingFile())
+		}
 	})
 })

@@ -10,7 +10,8 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 )
 
-var _ = Describe("The service", func() {
+// It runs first, since the timers that other scenarios leave behind rightly cause writes.
+var _ = Describe("The service", SpecPriority(1), func() {
 	It("writes nothing at rest, through resyncs and a restart with other defaults", func() {
 		apply(`{apiVersion: v1, kind: Secret, metadata: {name: keys, namespace: ` + ns + `}, stringData: {pw: ` + password + `}}`)
 		const spec = `{placement: Shared, mounts: [{mountPoint: 's3://b'}], sharedEncryptOptions: [{name: pw, valueFrom: {secretKeyRef: {name: keys, key: pw}}}]}`
@@ -21,13 +22,15 @@ var _ = Describe("The service", func() {
 		eventually[fluid.Dataset]("stuck").Should(beBlocked("ProfileNotFound", "absent"))
 		awaitBound("d")
 		stage("d", "node-1")
+		eventually[fluid.ThinRuntime]("d").Should(And(beReady(),
+			HaveField("Status.FuseNumberReady", BeEquivalentTo(1)), HaveField("Status.WorkerNumberReady", BeEquivalentTo(1))))
+		eventually[fluid.Dataset]("alone").Should(beBlocked("NoRuntime", ""))
 		Eventually(func() int {
 			since := time.Now()
-			time.Sleep(time.Second)
+			time.Sleep(2 * time.Second)
 			return len(writesSince(since))
 		}).Should(BeZero())
 
-		// Whatever the other scenarios have left is at rest too.
 		since := time.Now()
 		Expect(sandbox.RestartService(ctx, service, "--sync-period=1s", "--mount-root=/elsewhere", "--fuse-config-storage=secret")).To(Succeed())
 		DeferCleanup(func() { Expect(sandbox.RestartService(ctx, service)).To(Succeed()) })

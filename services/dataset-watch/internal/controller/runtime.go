@@ -97,7 +97,7 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	}
 	if !known && len(seen.FusePods()) > 0 && (err == nil || condition.AsProblem(err) != nil) {
 		// A report now would wipe the figures of the process before. The poller wakes us.
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, nil //nolint:nilerr // That pass reports the problem.
 	}
 	if err != nil {
 		next = nil

@@ -67,13 +67,14 @@ func (s *supervisor) run(ctx context.Context) error {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, s.recheck) {
 		began := time.Now()
 		p, failing, err := s.mount(ctx)
-		if err != nil {
+		switch {
+		case err != nil:
 			if ctx.Err() == nil {
 				s.report(err.Error())
 			}
-		} else if s.watch(ctx, p, failing) == stopped {
+		case s.watch(ctx, p, failing) == stopped:
 			return s.finish(ctx, p)
-		} else {
+		default:
 			p.stop()
 		}
 		if time.Since(began) > s.recheck {

@@ -147,7 +147,8 @@ func TestBuiltInReplacesAPodWhoseSourcesChanged(t *testing.T) {
 				seen.Pods = append(seen.Pods, appPod("ns", "d", "n1"))
 				seen.Pods[1].Status.Phase = tc.user
 			}
-			NewWithT(t).Expect(len(mustPlan(t, seen).Delete) == 1).To(Equal(tc.replaced))
+			replaced := len(mustPlan(t, seen).Delete) == 1
+			NewWithT(t).Expect(replaced).To(Equal(tc.replaced))
 		})
 	}
 }

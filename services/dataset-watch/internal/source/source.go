@@ -84,7 +84,7 @@ func parse(mountPoint string) (*leaf, error) {
 		return nil, fmt.Errorf("the built-in profile serves only %s://; use one of them, or a ThinRuntime with a profile for this source",
 			strings.Join(slices.Sorted(maps.Keys(schemes)), "://, "))
 	}
-	if err := checkText(mountPoint); err != nil {
+	if err := checkPart(mountPoint); err != nil {
 		return nil, err
 	}
 	name, rest, _ := strings.Cut(mountPoint, "://")
@@ -95,14 +95,14 @@ func parse(mountPoint string) (*leaf, error) {
 	first, sub, _ := strings.Cut(rest, "/")
 	sub = strings.Trim(path.Clean("/"+sub), "/")
 
-	switch {
-	case l.scheme.backend == backendS3:
+	switch l.scheme.backend {
+	case backendS3:
 		if !bucketName.MatchString(first) {
 			return nil, fmt.Errorf("write %s://BUCKET/PREFIX, and give the server and the keys as options", name)
 		}
 		// Without the slash rclone asks whether this is an object, and exits if the server is down.
 		l.root = path.Join(first, sub) + "/"
-	case l.scheme.backend == backendLocal:
+	case backendLocal:
 		id := digest(mountPoint)
 		l.volume = &Volume{Name: "source-" + id, MountPath: path.Join(VolumeRoot, id)}
 		l.root, l.keys["links"] = l.volume.MountPath+"/", "true"
@@ -141,13 +141,23 @@ func checkText(text string) error {
 	return nil
 }
 
+// checkPart is checkText for text that shares a value of the config file with other text. A
+// variable could open in one part and close in a later one. rclone would drop all between
+// them, the remote's name too, and take what is left for a folder of its own container.
+func checkPart(text string) error {
+	if strings.Contains(text, "%(") {
+		return errors.New("rclone's configuration cannot hold %( here; choose another path")
+	}
+	return checkText(text)
+}
+
 // placeOf returns where a mount appears in its Dataset.
 func placeOf(name, at string) (string, error) {
 	place := cmp.Or(at, name)
 	if strings.ContainsAny(place, "=`\"") || slices.Contains(strings.Split(place, "/"), "..") {
 		return "", errors.New("choose a path without equals signs, quotation marks and steps to a parent folder")
 	}
-	return path.Join("/", place), checkText(place)
+	return path.Join("/", place), checkPart(place)
 }
 
 func digest(parts ...string) string {
