@@ -23,7 +23,7 @@ var guides = map[string]struct {
 		[]string{"kubectl get workspaces,environments,repositories -A"},
 	},
 	"dataset-watch": {
-		"Nothing is mounted: the volume and its claim are only bound.",
+		"Nothing is mounted, since the FUSE pods do not run: volumes and claims are only bound.",
 		[]string{"kubectl -n dataset-watch-example get datasets,thinruntimes,pvc,daemonsets"},
 	},
 	"edge-apps": {
