@@ -131,6 +131,17 @@ func TestRefusalsNameTheField(t *testing.T) {
 	}
 }
 
+func TestNoVariableSpansTwoPartsOfATree(t *testing.T) {
+	for at, mounts := range map[string]string{
+		"[0].path":       "{name: 'a%(x', mountPoint: 's3://b/p)s=/folder'}",
+		"[0].mountPoint": "{name: a, mountPoint: 's3://b/%(x'}, {name: 'c)s', mountPoint: 's3://b'}",
+	} {
+		g, d := NewWithT(t), dataset(t, "mounts: ["+mounts+"]")
+		g.Expect(Check(d, policy).Errors).To(ConsistOf(HaveField("Field", "spec.mounts"+at)))
+		g.Expect(Build("t", d.Spec.Mounts, policy)).Error().To(MatchError(ContainSubstring("cannot hold %(")))
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for name, tc := range map[string]struct {
 		spec string
