@@ -110,6 +110,25 @@ func TestSweepPlan(t *testing.T) {
 	}
 }
 
+func TestOnlyAFusePodsWholeVolumeIsTakenForACache(t *testing.T) {
+	set := object[appsv1.DaemonSet](`{metadata: {uid: set}}`)
+	r, _ := tidy.NewRuntime(object[fluid.ThinRuntime]("{metadata: {namespace: ns, name: a}}"), &fluid.ThinRuntimeProfile{}, set)
+	caches := func(pod corev1.Pod) map[string]types.NamespacedName {
+		return tidy.Node{Runtimes: []tidy.Runtime{r}, Pods: []corev1.Pod{pod}}.Plan().Ledger.Caches
+	}
+	const dataset = "/runtime-mnt/thin/ns/b/thin-fuse"
+	stranger, folder, subPath := fusePod("new", "/cache/ns/a"), fusePod("new", dataset), fusePod("new", dataset)
+	stranger.OwnerReferences = nil
+	folder.Spec.Containers[0].Args = []string{"--cache-dir=/in/ns/a"}
+	subPath.Spec.Containers[0].VolumeMounts[0].SubPath = "ns/a"
+
+	g := NewWithT(t)
+	g.Expect(caches(fusePod("new", "/cache/ns/a"))).To(HaveKey("/cache/ns/a"))
+	g.Expect(caches(stranger)).To(BeEmpty())
+	g.Expect(caches(folder)).To(BeEmpty())
+	g.Expect(caches(subPath)).To(BeEmpty())
+}
+
 func TestRemovingACacheLeavesOtherFiles(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the node plugin runs only on Linux")

@@ -64,12 +64,14 @@ func (n Node) Plan() Plan {
 	superseded := map[string]bool{}
 	for _, r := range n.Runtimes {
 		fuses := n.unfinished(r.isFusePod)
-		// Sidecars may cache on the node too.
-		for _, pod := range n.unfinished(func(pod *corev1.Pod) bool { return r.BuiltIn && r.cacheOf(pod) != "" }) {
+		for _, pod := range fuses {
 			dir := r.cacheOf(pod)
+			if !r.BuiltIn || dir == "" {
+				continue
+			}
 			plan.Ledger.Caches[dir] = r.Key
 			for old, owner := range n.Ledger.Caches {
-				if owner == r.Key && old != dir && r.isFusePod(pod) {
+				if owner == r.Key && old != dir {
 					superseded[old] = true
 				}
 			}

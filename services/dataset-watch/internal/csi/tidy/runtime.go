@@ -80,7 +80,7 @@ func (r Runtime) isWorker(pod *corev1.Pod) bool {
 	return pod.Namespace == r.Key.Namespace && pod.Labels["role"] == "thin-worker" && pod.Labels["release"] == r.Key.Name
 }
 
-// cacheOf returns the folder of the node in which a built-in FUSE pod or sidecar caches, or "". It is
+// cacheOf returns the folder of the node in which a built-in FUSE pod caches, or "". It is
 // one that the pod may write, so removing it gives the pod's author no new power.
 func (r Runtime) cacheOf(pod *corev1.Pod) string {
 	for _, container := range pod.Spec.Containers {
@@ -95,16 +95,18 @@ func (r Runtime) cacheOf(pod *corev1.Pod) string {
 	return ""
 }
 
+// onHost returns the host path that a container has, whole and writable, at dir. A folder
+// within a volume does not count: an injected pod has its Dataset as a host path, and a link
+// among those files could lead anywhere on the node.
 func onHost(pod *corev1.Pod, container corev1.Container, dir string) string {
-	var nearest corev1.VolumeMount
 	for _, mount := range container.VolumeMounts {
-		if within(dir, mount.MountPath) && len(mount.MountPath) > len(nearest.MountPath) {
-			nearest = mount
+		if path.Clean(mount.MountPath) != dir || mount.ReadOnly || mount.SubPath != "" || mount.SubPathExpr != "" {
+			continue
 		}
-	}
-	for _, volume := range pod.Spec.Volumes {
-		if volume.Name == nearest.Name && volume.HostPath != nil && !nearest.ReadOnly {
-			return path.Join(volume.HostPath.Path, nearest.SubPath, strings.TrimPrefix(dir, path.Clean(nearest.MountPath)))
+		for _, volume := range pod.Spec.Volumes {
+			if volume.Name == mount.Name && volume.HostPath != nil {
+				return path.Clean(volume.HostPath.Path)
+			}
 		}
 	}
 	return ""
