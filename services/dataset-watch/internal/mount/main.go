@@ -134,6 +134,10 @@ func (s *settings) load(ctx context.Context) (*job, error) {
 	if !filepath.IsAbs(file.TargetPath) {
 		return nil, fmt.Errorf("%s: targetPath must be an absolute path", s.config)
 	}
+	// Whoever may write the config, as in a reference's namespace, must not mount over this container's programs.
+	if point := os.Getenv("MOUNT_POINT"); point != "" && filepath.Clean(point) != filepath.Clean(file.TargetPath) {
+		return nil, fmt.Errorf("%s: targetPath must be $MOUNT_POINT, which is %s", s.config, point)
+	}
 	options := map[string]string{}
 	for option := range strings.SplitSeq(os.Getenv("MOUNT_OPTIONS"), ",") {
 		// The contract adds ro for ReadOnlyMany even beside a writable mode.
