@@ -173,6 +173,7 @@ func TestRefusals(t *testing.T) {
 		"spec.ttlSecondsAfterFinished":                     op(load, "o", "ttlSecondsAfterFinished: -1"),
 		"spec.runAfter.affinityStrategy.policy":            op(load, "o", "runAfter: {name: p, affinityStrategy: {policy: Near}}"),
 		"spec.runAfter.affinityStrategy.prefers[0].weight": op(load, "o", "runAfter: {name: p, affinityStrategy: {policy: Prefer, prefers: [{name: k}]}}"),
+		"spec.podMetadata.annotations":                     op(load, "o", "podMetadata: {annotations: {file-prefetcher.fluid.io/image: mine}}"),
 		"spec.parallelOptions":                             op(migrate, "o", "parallelOptions: {sshPort: x}"),
 		"spec.runtimeType":                                 op(migrate, "o", "runtimeType: juicefs"),
 		"spec.from.externalStorage.uri":                    op(migrate, "o", `from: {externalStorage: {uri: "local:///root"}}`),

@@ -17,6 +17,9 @@ import (
 	"quintet.dev/shared/condition"
 )
 
+// annotationPrefetchImage has the pod webhook add a container of that image.
+const annotationPrefetchImage = "file-prefetcher.fluid.io/image"
+
 var specPath = field.NewPath("spec")
 
 // Validate returns what admission refuses.
@@ -26,6 +29,10 @@ func Validate(o *Operation, settings plan.Settings) field.ErrorList {
 		if slices.Contains(strings.Split(path, "/"), "..") {
 			errs = append(errs, field.Invalid(at, path, `name a place within the Dataset, with no ".."`))
 		}
+	}
+	if o.Kind != fluid.DataProcessKind && o.PodMetadata.Annotations[annotationPrefetchImage] != "" {
+		errs = append(errs, field.Forbidden(specPath.Child("podMetadata", "annotations").Key(annotationPrefetchImage),
+			"only a DataProcess may run an image of its author's choice; remove this"))
 	}
 	switch object := o.Object.(type) {
 	case *fluid.DataLoad:
