@@ -57,6 +57,8 @@ func (b *builder) planDaemonSet() error {
 	b.plan.fuse = template
 	b.plan.UpToDate = condition.True(ConditionFusesUpToDate, "UpToDate", "")
 	hash := stamp(template)
+	// After the stamp: a pod that has the same folder as a plain host path is not stale.
+	b.confineHostVolumes(&template.Spec)
 	want := &appsv1.DaemonSet{
 		ObjectMeta: b.childMeta(DaemonSetName(b.Key.Name), b.fuseSelector()),
 		Spec: appsv1.DaemonSetSpec{

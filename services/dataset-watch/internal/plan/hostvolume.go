@@ -11,7 +11,10 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-const optionHostVolume = "fluid.fuse.hostvolume"
+const (
+	optionHostVolume = "fluid.fuse.hostvolume"
+	prefixHostVolume = "fluid-fuse-hostvolume-"
+)
 
 // imageFolders hold what a privileged container runs, which a Dataset's author must not replace.
 var imageFolders = []string{"/bin", "/sbin", "/usr", "/lib", "/lib32", "/lib64", "/etc", "/proc", "/sys", "/dev"}
@@ -43,10 +46,28 @@ func (b *builder) addHostVolumes(pod *corev1.PodSpec) error {
 			return refuse("would hide another volume or the image's own files; choose another path in the container")
 		}
 		addVolume(pod, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: host}},
-			corev1.VolumeMount{Name: fmt.Sprintf("fluid-fuse-hostvolume-%d", count), MountPath: inside, ReadOnly: b.readOnly()})
+			corev1.VolumeMount{Name: fmt.Sprint(prefixHostVolume, count), MountPath: inside, ReadOnly: b.readOnly()})
 		count++
 	}
 	return nil
+}
+
+// confineHostVolumes turns each of those into a subPath of its root. A hostPath follows any
+// link that a writer has left on the way, and a subPath cannot leave its volume.
+func (b *builder) confineHostVolumes(pod *corev1.PodSpec) {
+	for i, volume := range pod.Volumes {
+		if volume.HostPath == nil || !strings.HasPrefix(volume.Name, prefixHostVolume) {
+			continue
+		}
+		host := volume.HostPath.Path
+		root := outermostRoot(host, b.settings.LocalRoots)
+		pod.Volumes[i].HostPath = &corev1.HostPathVolumeSource{Path: root, Type: volume.HostPath.Type}
+		for j := range pod.Containers[0].VolumeMounts {
+			if mount := &pod.Containers[0].VolumeMounts[j]; mount.Name == volume.Name {
+				mount.SubPath = strings.TrimPrefix(path.Join(strings.TrimPrefix(host, root), mount.SubPath), "/")
+			}
+		}
+	}
 }
 
 // isUnder reports whether a clean path is one of roots or lies beneath one.

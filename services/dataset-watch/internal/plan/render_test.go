@@ -104,8 +104,10 @@ fuse: {image: r, imageTag: r, imagePullPolicy: Always, command: [r], args: [r], 
 			[]string{`"emptyDir":{"sizeLimit":"1Gi"}`}, nil},
 		"shared Secrets are mounted with no mounts": {specs{dataset: "{sharedEncryptOptions: [" + encrypted("x", "a") + "]}"},
 			[]string{`{"name":"thin-fuseconfig-keys","readOnly":true,"mountPath":"/etc/fluid/secrets/keys"}`, `"secret":{"secretName":"keys"}`}, nil},
-		"a host volume": {specs{dataset: hostVolume("/mnt/a:/in")},
-			[]string{`{"name":"fluid-fuse-hostvolume-0","readOnly":true,"mountPath":"/in"}`, `"hostPath":{"path":"/mnt/a"}`}, nil},
+		"a host volume cannot leave its root": {specs{dataset: hostVolume("/mnt/a/b:/in")},
+			[]string{`{"name":"fluid-fuse-hostvolume-0","readOnly":true,"mountPath":"/in","subPath":"a/b"}`, `"hostPath":{"path":"/mnt"}`}, nil},
+		"a host volume that is a root": {specs{dataset: hostVolume("/mnt:/in")},
+			[]string{`{"name":"fluid-fuse-hostvolume-0","readOnly":true,"mountPath":"/in"}`, `"hostPath":{"path":"/mnt"}`}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
