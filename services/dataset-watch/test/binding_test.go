@@ -98,7 +98,7 @@ var _ = Describe("Binding", func() {
 		apply(manifest("Dataset", name, oneMount), manifest("ThinRuntime", name, "{profileName: "+ns+", replicas: 2, worker: {enabled: true, image: w}}"))
 		awaitBound(name)
 		Expect(get[corev1.PersistentVolumeClaim](name).Labels).To(HaveKey("fluid.io/s-" + string(get[fluid.Dataset](name).UID)))
-		Expect(get[fluid.ThinRuntime](name).Status.WorkerNumberReady).To(BeEquivalentTo(2))
+		eventually[fluid.ThinRuntime](name).Should(HaveField("Status.WorkerNumberReady", BeEquivalentTo(2)))
 		patch[fluid.ThinRuntime](name, `{"spec":{"worker":{"enabled":false}}}`)
 		eventually[fluid.ThinRuntime](name).Should(HaveField("Status.DesiredWorkerNumberScheduled", BeZero()))
 	})

@@ -39,12 +39,14 @@ var _ = Describe("Deletion", func() {
 		since := time.Now()
 		remove[corev1.Pod]("app")
 		awaitNothing("d")
-		Expect(get[fluid.Dataset]("d")).To(And(beBlocked("NoRuntime", "d"), HaveField("Status", And(
+		eventually[fluid.Dataset]("d").Should(And(beBlocked("NoRuntime", "d"), HaveField("Status", And(
 			HaveField("Phase", fluid.DatasetNotBound), HaveField("Runtimes", BeEmpty()), HaveField("CacheStates", BeEmpty())))))
 		Eventually(func() []string {
 			var steps []string
 			for _, write := range writesSince(since) {
-				if write.Code < 300 && write.Subresource == "" {
+				// Schedules and repeated events that other scenarios left behind cause writes too.
+				ours := write.Namespace == ns || write.Name == ns+"-d" || write.Name == "node-1"
+				if ours && write.Code < 300 && write.Subresource == "" {
 					steps = append(steps, write.Verb+" "+write.Resource)
 				}
 			}
