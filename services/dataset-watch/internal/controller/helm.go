@@ -44,8 +44,17 @@ func (r *runtimeReconciler) removeHelmRelease(ctx context.Context, key types.Nam
 			records = append(records, &configMap)
 		}
 	}
-	// The values go last, since they are what tells a later pass to look.
-	return r.remove(ctx, append(records, values)...)
+	return r.remove(ctx, withValues(records, values)...)
+}
+
+// withValues adds the values to a release's records, unless the ConfigMap may be a user's
+// own: Fluid's has a release beside it, or the one key "data". The values go last, since
+// they are what tells a later pass to look.
+func withValues(records []client.Object, values *corev1.ConfigMap) []client.Object {
+	if _, ok := values.Data["data"]; len(records) == 0 && (!ok || len(values.Data) > 1) {
+		return nil
+	}
+	return append(records, values)
 }
 
 // isThinRelease tells Fluid's release from a user's own of the same name.
