@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -86,9 +87,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if maps.Equal(next.Annotations, ingress.Annotations) {
 		return reconcile.Result{}, nil
 	}
-	// The lock spares a value that a user has just set. The watch brings that version.
+	// The lock spares a value that a user has just set.
 	err = r.client.Patch(ctx, next, client.MergeFromWithOptions(&ingress, client.MergeFromWithOptimisticLock{}))
-	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	} else if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, fmt.Errorf("annotating Ingress %s: %w", request, err)
 	}
 	return reconcile.Result{}, nil

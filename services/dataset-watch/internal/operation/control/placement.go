@@ -51,8 +51,9 @@ func (r *placementReconciler) Reconcile(ctx context.Context, request reconcile.R
 		metav1.SetMetaDataAnnotation(&placed.ObjectMeta, key, value)
 	}
 	patch := client.MergeFromWithOptions(job, client.MergeFromWithOptimisticLock{})
-	// After a conflict, the change that caused it brings another pass.
-	if err := r.manager.GetClient().Patch(ctx, placed, patch, client.FieldOwner(fieldManager)); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+	if err := r.manager.GetClient().Patch(ctx, placed, patch, client.FieldOwner(fieldManager)); apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: conflictRetry}, nil
+	} else if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, fmt.Errorf("recording the node of Job %s: %w", job.Name, err)
 	}
 	return reconcile.Result{}, nil

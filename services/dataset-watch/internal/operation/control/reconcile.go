@@ -28,6 +28,8 @@ const (
 	fieldManager = "quintet-dataset-watch"
 	// namesakeRetry is for a Job in our way, which our watches may not select.
 	namesakeRetry = 5 * time.Second
+	// conflictRetry is for a conflict that no change caused, and so no event follows.
+	conflictRetry = time.Second
 )
 
 type reconciler struct {

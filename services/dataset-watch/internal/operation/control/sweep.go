@@ -45,11 +45,10 @@ func (s *sweeper) Reconcile(ctx context.Context, dataset *fluid.Dataset) (reconc
 	if !swept {
 		return reconcile.Result{}, nil
 	}
-	// After a conflict, the change that caused it brings another pass.
 	if err := saveEntries(ctx, s.client, dataset); !apierrors.IsConflict(err) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	return reconcile.Result{}, nil
+	return reconcile.Result{RequeueAfter: conflictRetry}, nil
 }
 
 // abandoned asks the API server too, since the cache may not have a new operation yet.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,8 +33,8 @@ func (r *reconciler) Reconcile(ctx context.Context, dataset *fluid.Dataset) (rec
 		return reconcile.Result{}, nil
 	}
 	if err := r.prune(ctx, dataset); apierrors.IsConflict(err) {
-		// The write that won brings another pass.
-		return reconcile.Result{}, nil
+		// Not every conflict is followed by an event.
+		return reconcile.Result{RequeueAfter: time.Second}, nil
 	} else if err != nil || !plan.IsReference(dataset) || dataset.DeletionTimestamp != nil {
 		return reconcile.Result{}, err
 	}
