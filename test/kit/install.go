@@ -97,7 +97,17 @@ func (s *Sandbox) served(objects []manifest) error {
 		if object.GetKind() != "CustomResourceDefinition" {
 			continue
 		}
-		plural, group, _ := strings.Cut(object.GetName(), ".")
+		if err := s.listed(object.GetName()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listed checks that the API server lists the kinds of the CRDs with these names.
+func (s *Sandbox) listed(crds ...string) error {
+	for _, name := range crds {
+		plural, group, _ := strings.Cut(name, ".")
 		if _, err := s.client.RESTMapper().KindsFor(schema.GroupVersionResource{Group: group, Resource: plural}); err != nil {
 			return err
 		}

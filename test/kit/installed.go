@@ -92,6 +92,14 @@ func (s *Sandbox) RunInstalled(ctx context.Context, service, binary string) erro
 	if err := s.redirectWebhooks(ctx, service, ports[0]); err != nil {
 		return err
 	}
+	// A pod that starts before its kinds are served is restarted; this process would not be.
+	crds, err := s.ownCRDs(service)
+	if err != nil {
+		return err
+	}
+	if err := s.await(ctx, func(context.Context) error { return s.listed(crds...) }); err != nil {
+		return err
+	}
 
 	recipe := recipes[service]
 	if recipe.neighbours != nil {
