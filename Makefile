@@ -73,7 +73,7 @@ endif
 		printf "== %s\n%s\n" {} "$$output" | grep -v "no test files"; [ $$code = 0 ] || { echo "Failed in: {}" >&2; exit 1; }'
 
 test-ship: ## Test the images, charts, bases, archives and the Tiltfile
-	go test -C test/system -count=1 -timeout 30m -vet=off $(TESTFLAGS) ./ship
+	go test -C test/system -count=1 -timeout 30m -vet=off ./ship $(TESTFLAGS)
 
 prove: ## Try every fault point of the proof kit; SERVICES, POINTS and SEED pick some
 	@failed=; for service in $(SERVICES); do \
