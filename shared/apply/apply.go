@@ -126,16 +126,31 @@ func (a *Applier) Apply(ctx context.Context, set Set) (Changes, error) {
 		wanted[id] = true
 		record(a.ensure(ctx, id, object, set.Owns))
 	}
+	unwanted, err := a.unwanted(set, wanted)
+	for _, object := range unwanted {
+		record(a.prune(ctx, object.id, object.Object))
+	}
+	return changes, errors.Join(append(errs, err)...)
+}
+
+type identified struct {
+	client.Object
+	id identity
+}
+
+// unwanted returns the existing objects that are to be deleted.
+func (a *Applier) unwanted(set Set, wanted map[identity]bool) ([]identified, error) {
+	var objects []identified
 	for _, object := range set.Existing {
 		id, err := a.identify(object)
 		if err != nil {
-			return changes, err
+			return nil, err
 		}
 		if !wanted[id] && set.Owns(object) && object.GetDeletionTimestamp() == nil {
-			record(a.prune(ctx, id, object))
+			objects = append(objects, identified{object, id})
 		}
 	}
-	return changes, errors.Join(errs...)
+	return objects, nil
 }
 
 func (a *Applier) identify(object client.Object) (identity, error) {

@@ -75,6 +75,11 @@ func newIntent(kind schema.GroupVersionKind, object Object) (*intent, error) {
 	return want, unstructured.SetNestedField(values, want.hash, "metadata", "annotations", HashAnnotation)
 }
 
+// isMet reports whether a live object, which has lost these fields, needs no write.
+func (i *intent) isMet(live client.Object, lost []fieldPath) bool {
+	return live.GetAnnotations()[HashAnnotation] == i.hash && len(lost) == 0 && len(i.overwrite) == 0
+}
+
 func (i *intent) forCreate() *unstructured.Unstructured {
 	object := i.whole.DeepCopy()
 	object.SetResourceVersion(absentVersion)

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -77,22 +78,28 @@ func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns f
 		}
 	}
 
+	if err := inTheWay(id, live, owns); err != nil || object.Once {
+		return nil, err
+	}
+	return a.update(ctx, id, want, live, object.IfVersion)
+}
+
+// inTheWay returns why a live object cannot be written to, if it cannot.
+func inTheWay(id identity, live client.Object, owns func(client.Object) bool) error {
 	switch {
 	case live.GetDeletionTimestamp() != nil:
-		return nil, &condition.Problem{
+		return &condition.Problem{
 			Reason: ReasonTerminating, RetryAfter: unwatchedRetry,
 			Message: fmt.Sprintf("%s is being deleted; it is made again once it has gone", id),
 		}
 	case !owns(live):
 		// A namesake's child is about to be collected, so nobody need act.
-		return nil, &condition.Problem{
+		return &condition.Problem{
 			Reason: ReasonConflict, RetryAfter: unwatchedRetry, Stalled: metav1.GetControllerOf(live) == nil,
 			Message: fmt.Sprintf("%s exists and does not belong to this object; delete it, or choose another name", id),
 		}
-	case object.Once:
-		return nil, nil
 	}
-	return a.update(ctx, id, want, live, object.IfVersion)
+	return nil
 }
 
 func (a *Applier) update(ctx context.Context, id identity, want *intent, live client.Object, ifVersion string) (*Change, error) {
@@ -102,7 +109,7 @@ func (a *Applier) update(ctx context.Context, id identity, want *intent, live cl
 	}
 	sameIntent := live.GetAnnotations()[HashAnnotation] == want.hash
 	lost := lostFields(ownedFields(live, a.name), want.managed, found)
-	if sameIntent && len(lost) == 0 && len(want.overwrite) == 0 {
+	if want.isMet(live, lost) {
 		return nil, nil
 	}
 	if ifVersion != "" && ifVersion != live.GetResourceVersion() {
@@ -189,6 +196,15 @@ func (a *Applier) get(ctx context.Context, reader client.Reader, id identity) (c
 		return nil, fmt.Errorf("reading %s: %w", id, err)
 	}
 	return object, nil
+}
+
+// typed returns a reply in the kind's Go type.
+func (a *Applier) typed(id identity, reply *unstructured.Unstructured) (client.Object, error) {
+	empty, err := a.client.Scheme().New(id.kind)
+	if err != nil {
+		return nil, err
+	}
+	return empty.(client.Object), runtime.DefaultUnstructuredConverter.FromUnstructured(reply.Object, empty)
 }
 
 func explain(verb string, id identity, err error) error {
