@@ -18,6 +18,8 @@ import (
 const (
 	poll          = 100 * time.Millisecond
 	cleanPatience = 2 * time.Minute
+	// busyFactor is how many times its patience a run waits for a service that goes on writing.
+	busyFactor = 4
 	// stillness is how long a state must last to be recorded as the right one.
 	stillness = 2 * time.Second
 	// afterglow is how long the service must have been quiet in a state that is right.
@@ -72,13 +74,15 @@ func (r *Run) apply(o object) error {
 }
 
 // await calls check until it succeeds, and returns its last error once patience is out.
+// Patience starts anew at each write, since an update of many steps whose every event is
+// late takes minutes, and longer on a busy machine.
 func (r *Run) await(patience time.Duration, check func(context.Context) error) error {
-	for deadline := time.Now().Add(patience); ; {
+	for start := time.Now(); ; {
 		err := check(r.ctx)
 		if trouble := r.trouble(); trouble != nil {
 			return trouble
 		}
-		if err == nil || time.Now().After(deadline) {
+		if waited := time.Since(start); err == nil || min(waited, r.quietFor()) > patience || waited > busyFactor*patience {
 			return err
 		}
 		_ = sleep(r.ctx, poll)
@@ -88,7 +92,7 @@ func (r *Run) await(patience time.Duration, check func(context.Context) error) e
 // reach waits for the state to be want, apart from the ignored lines.
 func (r *Run) reach(want snapshot, ignored ...*regexp.Regexp) error {
 	patience := r.bench.Patience + r.extraPatience
-	lastLook := time.Now().Add(patience - time.Second)
+	lastLook := time.Now().Add(busyFactor*patience - time.Second)
 	want = snapshot{want.cluster.without(ignored), want.outside.without(ignored)}
 	var compared string
 	var mismatch error

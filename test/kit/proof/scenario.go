@@ -31,7 +31,8 @@ type Subject struct {
 	// Volatile are patterns for what rightly differs between runs, such as tokens. Each match
 	// in a line of the state, or its first group if it has one, counts as "*".
 	Volatile []string
-	// Patience is how long a run may take to reach a state. It defaults to two minutes.
+	// Patience is how long after its last write a run may take to reach a state, and a quarter
+	// of how long it may take in all. It defaults to two minutes.
 	Patience time.Duration
 	// Deadline is how long an outside call may hang. It defaults to a minute.
 	Deadline time.Duration
