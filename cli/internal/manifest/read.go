@@ -3,9 +3,6 @@
 package manifest
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,18 +11,25 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 )
+
+// maxSize is the most that a file may hold. Parsing takes some forty times as much memory.
+const maxSize = 32 << 20
 
 // Document is one object of a file, not yet typed.
 type Document struct {
 	// Source is FILE:LINE.
 	Source string
 	Object *unstructured.Unstructured
+
+	part     part
+	node     *yaml.Node
+	warnings []string
 }
 
 // Read returns the objects in files and folders. The path "-" is stdin.
@@ -60,7 +64,7 @@ func list(root string, recursive bool) ([]string, error) {
 			return err
 		case entry.IsDir() && path != "." && !recursive:
 			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)):
+		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
 			files = append(files, filepath.Join(root, path))
 		}
 		return nil
@@ -82,26 +86,20 @@ func readFile(in io.Reader, name string) ([]Document, error) {
 		defer file.Close()
 		in = file
 	}
-	text, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(io.LimitReader(in, maxSize+1))
+	if err == nil && len(text) > maxSize {
+		err = fmt.Errorf("it is larger than %d MiB; split it into several files", maxSize>>20)
+	}
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 
 	var documents []Document
-	for _, part := range split(text) {
-		source := fmt.Sprintf("%s:%d", name, part.line)
-		encoded, err := part.toJSON()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		var content map[string]any
-		if err := utiljson.Unmarshal(encoded, &content); err != nil {
-			return nil, fmt.Errorf("%s: this is not a Kubernetes object: it must be a map with apiVersion and kind", source)
-		}
-		if content == nil {
-			continue
-		}
-		found, err := unwrap(Document{Source: source, Object: &unstructured.Unstructured{Object: content}})
+	for _, part := range split(name, text) {
+		found, err := readPart(part)
 		if err != nil {
 			return nil, err
 		}
@@ -110,73 +108,59 @@ func readFile(in io.Reader, name string) ([]Document, error) {
 	return documents, nil
 }
 
-type part struct {
-	line   int
-	text   []byte
-	isJSON bool
-}
-
-func (p part) toJSON() ([]byte, error) {
-	if p.isJSON {
-		return p.text, nil
-	}
-	encoded, err := yaml.YAMLToJSON(p.text)
+func readPart(p part) ([]Document, error) {
+	encoded, err := p.toJSON()
 	if err != nil {
-		// Blank lines in place of the earlier documents make the error's line the file's.
-		_, err = yaml.YAMLToJSON(append(bytes.Repeat([]byte("\n"), p.line-1), p.text...))
+		return nil, err
 	}
-	return encoded, err
-}
-
-// split cuts a YAML stream before each document marker. Kubernetes' own reader does the
-// same, but does not tell the line.
-func split(text []byte) []part {
-	if parts := splitJSON(text); parts != nil {
-		return parts
+	node := p.tree()
+	var content map[string]any
+	if err := utiljson.Unmarshal(encoded, &content); err != nil {
+		return nil, fmt.Errorf("%s: this is not a Kubernetes object: it must be a map with apiVersion and kind", p.source(node))
 	}
-	parts := []part{{line: 1}}
-	number := 0
-	// To YAML a lone carriage return ends a line too.
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
-		number++
-		if rest, ok := strings.CutPrefix(line, "---"); ok && (len(rest) == 0 || strings.ContainsRune(" \t\n", rune(rest[0]))) {
-			parts = append(parts, part{line: number})
+	if content == nil {
+		return nil, nil
+	}
+	var warnings []string
+	if node != nil {
+		if warnings, err = p.repeats(node, true); err != nil {
+			return nil, err
 		}
-		last := &parts[len(parts)-1]
-		last.text = append(last.text, line...)
 	}
-	return parts
+	documents, err := unwrap(p, node, content)
+	if len(documents) > 0 {
+		documents[0].warnings = warnings
+	}
+	return documents, err
 }
 
-// splitJSON cuts a stream of JSON values, such as jq prints. It returns nil for any other text.
-func splitJSON(text []byte) []part {
-	var parts []part
-	line := 1
-	for decoder, start := json.NewDecoder(bytes.NewReader(text)), int64(0); ; start = decoder.InputOffset() {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return parts
-		} else if err != nil {
-			return nil
-		}
-		line += bytes.Count(text[start:decoder.InputOffset()], []byte("\n"))
-		parts = append(parts, part{line: line - bytes.Count(value, []byte("\n")), text: value, isJSON: true})
-	}
-}
-
-// unwrap returns the items of a List, or else the document itself.
-func unwrap(document Document) ([]Document, error) {
-	object := document.Object
+// unwrap returns the items of a List, or else the object itself.
+func unwrap(p part, node *yaml.Node, content map[string]any) ([]Document, error) {
+	object := &unstructured.Unstructured{Object: content}
+	document := Document{Source: p.source(node), Object: object, part: p, node: node}
 	if object.GetAPIVersion() == "" || object.GetKind() == "" {
+		for key := range content {
+			if meant := nearest(key, []string{"apiVersion", "kind"}); meant != "" {
+				return nil, fmt.Errorf("%s: there is no field %+q; did you mean %s?", document.At(key), key, meant)
+			}
+		}
 		return nil, fmt.Errorf("%s: the object needs both apiVersion and kind", document.Source)
 	}
 	if !strings.HasSuffix(object.GetKind(), "List") || !object.IsList() {
 		return []Document{document}, nil
 	}
 	var documents []Document
-	for i, item := range object.Object["items"].([]any) {
-		content, _ := item.(map[string]any)
-		found, err := unwrap(Document{Source: fmt.Sprintf("%s: items[%d]", document.Source, i), Object: &unstructured.Unstructured{Object: content}})
+	for i, item := range content["items"].([]any) {
+		itemContent, _ := item.(map[string]any)
+		itemNode := node
+		if node != nil {
+			itemNode = locate(node, node, fmt.Sprintf("items[%d]", i))
+		}
+		// The items of a list from the API server leave their kind to it.
+		if kind := strings.TrimSuffix(object.GetKind(), "List"); kind != "" && itemContent != nil && itemContent["kind"] == nil && itemContent["apiVersion"] == nil {
+			itemContent["apiVersion"], itemContent["kind"] = object.GetAPIVersion(), kind
+		}
+		found, err := unwrap(p, itemNode, itemContent)
 		if err != nil {
 			return nil, err
 		}

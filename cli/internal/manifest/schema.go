@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -42,43 +41,59 @@ func (d definitions) of(group string) (map[string]*apiextensionsv1.CustomResourc
 
 // admit does to an object what the API server does when it is created, with the server's
 // own code: it refuses unknown fields, drops the status, fills in defaults and validates.
-func admit(crd *apiextensionsv1.CustomResourceDefinition, object *unstructured.Unstructured) error {
-	schema, err := versionSchema(crd, object.GroupVersionKind().Version)
-	if err != nil {
-		return err
-	}
-	structural, err := structuralschema.NewStructural(schema)
-	if err != nil {
-		return err
-	}
+func (v *version) admit(object *unstructured.Unstructured) []problem {
 	delete(object.Object, "status")
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return fmt.Errorf("metadata: %w", err)
+		return []problem{mistyped("metadata", err)}
 	}
-	if meta == nil || meta.Name == "" {
-		return errors.New("metadata.name is missing")
+	var problems []problem
+	for _, path := range append(unknown, pruning.PruneWithOptions(object.Object, v.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...) {
+		problems = append(problems, unknownField(path, schemaShape(v.structural).cure(path)))
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(object.Object, structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
-	if len(unknown) > 0 {
-		return fmt.Errorf("there is no field %s; check its spelling and indentation", strings.Join(unknown, ", "))
+	if len(problems) > 0 {
+		return problems
+	} else if meta == nil || meta.Name == "" {
+		return []problem{{path: "metadata", text: "metadata.name is missing"}}
 	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, structural)
-	defaulting.Default(object.Object, structural)
+	defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, v.structural)
+	defaulting.Default(object.Object, v.structural)
 
-	validator, _, err := validation.NewSchemaValidator(schema)
-	if err != nil {
-		return err
-	}
-	problems := apivalidation.ValidateObjectMeta(meta, meta.Namespace != "", apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
-	problems = append(problems, validation.ValidateCustomResource(nil, object.Object, validator)...)
-	problems = append(problems, listtype.ValidateListSetsAndMaps(nil, structural, object.Object)...)
+	invalid := apivalidation.ValidateObjectMeta(meta, meta.Namespace != "", apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	invalid = append(invalid, validation.ValidateCustomResource(nil, object.Object, v.validator)...)
+	invalid = append(invalid, listtype.ValidateListSetsAndMaps(nil, v.structural, object.Object)...)
 	// Rules assume the right types.
-	if len(problems) == 0 {
-		rules := cel.NewValidator(structural, true, celconfig.PerCallLimit)
-		problems, _ = rules.Validate(context.Background(), nil, structural, object.Object, nil, celconfig.RuntimeCELCostBudget)
+	if len(invalid) == 0 {
+		invalid, _ = v.rules.Validate(context.Background(), nil, v.structural, object.Object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	return problems.ToAggregate()
+	for _, err := range invalid {
+		text := err.Error()
+		if err.Type == field.ErrorTypeTypeInvalid && strings.Contains(err.Detail, "of type string") {
+			text += quoteIt
+		}
+		problems = append(problems, problem{path: err.Field, text: text})
+	}
+	return problems
+}
+
+// version is one version of a CRD, ready to judge objects.
+type version struct {
+	structural *structuralschema.Structural
+	validator  validation.SchemaValidator
+	rules      *cel.Validator
+}
+
+func newVersion(crd *apiextensionsv1.CustomResourceDefinition, name string) (*version, error) {
+	schema, err := versionSchema(crd, name)
+	if err != nil {
+		return nil, err
+	}
+	structural, err := structuralschema.NewStructural(schema)
+	if err != nil {
+		return nil, err
+	}
+	validator, _, err := validation.NewSchemaValidator(schema)
+	return &version{structural, validator, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, err
 }
 
 func versionSchema(crd *apiextensionsv1.CustomResourceDefinition, name string) (*apiextensions.JSONSchemaProps, error) {
