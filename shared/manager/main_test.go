@@ -36,7 +36,7 @@ func TestABadCommandLineNamesTheFlag(t *testing.T) {
 	for _, args := range []string{
 		"--no-such-flag", "--concurrency 0", "--concurrency many", "--namespace Not_One", "--service-namespace a.b",
 		"--watch-filter key=value", "--controllers four", "--log-level loud", "--log-format xml", "--webhook-port 70000",
-		"--metrics-bind-address 8080", "--health-probe-bind-address nowhere", "--sync-period 0s", "--colour red",
+		"--metrics-bind-address 8080", "--health-probe-bind-address nowhere", "--profiler-address 6060", "--sync-period 0s", "--colour red",
 	} {
 		t.Run(args, func(t *testing.T) {
 			g := NewWithT(t)

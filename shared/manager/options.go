@@ -26,6 +26,8 @@ type Options struct {
 	SyncPeriod             time.Duration
 	LeaderElect            bool
 	MetricsBindAddress     string
+	MetricsSecure          bool
+	ProfilerAddress        string
 	HealthProbeBindAddress string
 	WebhookHost            string
 	WebhookPort            int
@@ -36,13 +38,17 @@ type Options struct {
 func (o *Options) addFlags(flags *pflag.FlagSet, s Service) {
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount)")
 	flags.StringSliceVar(&o.Namespaces, "namespace", nil, "serve only this `namespace`; may be repeated (default: all)")
-	flags.StringVar(&o.ServiceNamespace, "service-namespace", podNamespace(), "the service's own `namespace`, which holds its lease and Secrets")
+	flags.StringVar(&o.ServiceNamespace, "service-namespace", podNamespace(), "the service's own `namespace`, which holds its lease and Secrets (default: the pod's, or else quintet-system)")
+	// The help must read the same wherever it is printed.
+	flags.Lookup("service-namespace").DefValue = ""
 	flags.StringVar(&o.WatchFilter, "watch-filter", "", "serve only objects whose label "+s.ShardLabel+" has this `value`")
 	flags.StringSliceVar(&o.Controllers, "controllers", []string{"*"}, "`names` of the controllers to run: * is all, -NAME leaves one out; from "+controllerNames(s.Controllers))
 	flags.IntVar(&o.Concurrency, "concurrency", 10, "objects that each controller works on at once")
 	flags.DurationVar(&o.SyncPeriod, "sync-period", 10*time.Hour, "how often every object is looked at again without an event")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "work only while holding the lease, so that replicas can stand by")
 	flags.StringVar(&o.MetricsBindAddress, "metrics-bind-address", ":8080", "`address` of /metrics; 0 is off")
+	flags.BoolVar(&o.MetricsSecure, "metrics-secure", false, "serve metrics over HTTPS, and only to bearer tokens that may get /metrics")
+	flags.StringVar(&o.ProfilerAddress, "profiler-address", "", "`address` of Go's profiles at /debug/pprof, which anyone who reaches it can read (default: off)")
 	flags.StringVar(&o.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`address` of /healthz and /readyz; 0 is off")
 	flags.StringVar(&o.WebhookHost, "webhook-host", "", "`address` that the webhooks listen on (default: all)")
 	flags.IntVar(&o.WebhookPort, "webhook-port", 9443, "`port` of the webhooks; 0 is off")
@@ -76,6 +82,8 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--webhook-port %d: give a port up to 65535, or 0 for no webhooks", o.WebhookPort)
 	case !isAddress(o.MetricsBindAddress):
 		return fmt.Errorf("--metrics-bind-address %q: give HOST:PORT, :PORT, or 0 for none", o.MetricsBindAddress)
+	case o.ProfilerAddress != "" && !isAddress(o.ProfilerAddress):
+		return fmt.Errorf("--profiler-address %q: give HOST:PORT, such as localhost:6060", o.ProfilerAddress)
 	case !isAddress(o.HealthProbeBindAddress):
 		return fmt.Errorf("--health-probe-bind-address %q: give HOST:PORT, :PORT, or 0 for none", o.HealthProbeBindAddress)
 	}

@@ -16,6 +16,7 @@ import (
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"quintet.dev/shared/apply"
+	"quintet.dev/shared/inspect"
 )
 
 // ShardLabel is the label that --watch-filter selects by, unless a service names another.
@@ -53,6 +54,11 @@ type Service struct {
 	CertificateSecret string
 	// ConvertedCRDs names the CRDs whose conversion webhook needs the service's CA.
 	ConvertedCRDs []string
+	// Inspector gives the metrics their kinds, and how each object stands.
+	Inspector func() inspect.Service
+	// Assigned keeps out of the metrics those objects that [Manager.Serves] admits, but
+	// that are another operator's.
+	Assigned func(*Manager, client.Object) bool
 }
 
 // Controller is one entry in a service's table of controllers.
@@ -82,5 +88,7 @@ type Manager struct {
 func (m *Manager) Runs(name string) bool {
 	return slices.ContainsFunc(m.controllers, func(c Controller) bool { return c.Name == name })
 }
+
+func (s Service) servesWebhooks(o Options) bool { return s.Webhooks != nil && o.WebhookPort > 0 }
 
 func (s Service) objectName() string { return "quintet-" + s.Name }

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"quintet.dev/shared/apply"
@@ -58,10 +57,10 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 			return fmt.Errorf("setting up controller %s: %w", controller.Name, err)
 		}
 	}
-	if err := m.AddHealthzCheck("ping", healthz.Ping); err != nil {
+	if err := errors.Join(m.addMetrics(), m.AddHealthzCheck("ping", healthz.Ping)); err != nil {
 		return err
 	}
-	webhooks := s.Webhooks != nil && options.WebhookPort > 0
+	webhooks := s.servesWebhooks(options)
 	// Filling a cache can need our own conversion webhook, and a Service sends calls only to
 	// pods that are ready. So a service that converts is ready before its caches are.
 	if !webhooks || len(s.ConvertedCRDs) == 0 {
@@ -106,7 +105,8 @@ func managerOptions(s Service, options Options, scheme *runtime.Scheme, keeper *
 		LeaderElectionID:              leaseName(s, options.WatchFilter),
 		LeaderElectionNamespace:       options.ServiceNamespace,
 		LeaderElectionReleaseOnCancel: true,
-		Metrics:                       metricsserver.Options{BindAddress: options.MetricsBindAddress},
+		Metrics:                       metricsOptions(s, options, keeper),
+		PprofBindAddress:              options.ProfilerAddress,
 		HealthProbeBindAddress:        options.HealthProbeBindAddress,
 		WebhookServer: webhook.NewServer(webhook.Options{
 			Host: options.WebhookHost, Port: options.WebhookPort,
