@@ -102,6 +102,7 @@ func (s *Sessions) connect(ctx context.Context, chain identity.Chain, region str
 	if err != nil {
 		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
 	}
+	cfg.APIOptions = append(cfg.APIOptions, measure)
 	newSTS := func() *sts.Client {
 		return sts.NewFromConfig(cfg, func(o *sts.Options) { s.endpoints.apply("sts", &o.BaseEndpoint, &o.Region) })
 	}

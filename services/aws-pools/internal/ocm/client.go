@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/oauth2"
 	"k8s.io/apimachinery/pkg/util/cache"
+
+	"quintet.dev/shared/metrics"
 )
 
 const (
@@ -118,6 +120,15 @@ func (c *Client) call(ctx context.Context, r request) ([]byte, error) {
 	}
 }
 
+// measured returns the HTTP client, recording its requests as that operation.
+func (c *Client) measured(operation string) *http.Client {
+	client := *c.http
+	client.Transport = metrics.Transport{
+		System: "ocm", Operation: func(*http.Request) string { return operation }, Next: cmp.Or(client.Transport, http.DefaultTransport),
+	}
+	return &client
+}
+
 func (c *Client) try(ctx context.Context, r request, token string) (reply []byte, retryAfter time.Duration, err error) {
 	failed := func(err error) *Error { return &Error{Operation: r.operation, Reason: c.redact(describe(err), token)} }
 	out, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(c.login.APIURL, "/")+r.path, bytes.NewReader(r.body))
@@ -130,7 +141,7 @@ func (c *Client) try(ctx context.Context, r request, token string) (reply []byte
 	if r.body != nil {
 		out.Header.Set("Content-Type", "application/json")
 	}
-	response, err := c.http.Do(out)
+	response, err := c.measured(r.operation).Do(out)
 	if err != nil {
 		return nil, 0, failed(err)
 	}

@@ -102,7 +102,7 @@ func (c *Client) bearer(ctx context.Context, refused string) (string, error) {
 		return t.AccessToken, nil
 	}
 
-	token, err := c.trade(context.WithValue(ctx, oauth2.HTTPClient, c.http))
+	token, err := c.trade(context.WithValue(ctx, oauth2.HTTPClient, c.measured("log in")))
 	if err != nil {
 		return "", c.loginError(err)
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"quintet.dev/shared/metrics"
 )
 
 const (
@@ -29,8 +31,8 @@ const (
 )
 
 // NewHTTPClient returns a client that gives each call a deadline, follows no
-// redirect, and backs off from a server that is down.
-func NewHTTPClient(ca string) (*http.Client, error) {
+// redirect, and backs off from a server that is down. The metrics call that server system.
+func NewHTTPClient(system, ca string) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if ca != "" {
 		roots, err := x509.SystemCertPool()
@@ -43,7 +45,7 @@ func NewHTTPClient(ca string) (*http.Client, error) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
 	return &http.Client{
-		Transport:     &gate{next: deadline{transport}, now: time.Now},
+		Transport:     &gate{next: metrics.Transport{System: system, Operation: operationOf, Next: deadline{transport}}, now: time.Now},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
 }

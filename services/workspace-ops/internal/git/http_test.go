@@ -73,15 +73,15 @@ func TestAPrivateCA(t *testing.T) {
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
 
-	untrusting, err := NewHTTPClient("")
+	untrusting, err := NewHTTPClient("gitea", "")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(get(t, untrusting, server.URL)).To(MatchError(ContainSubstring("ca.crt")))
 
-	trusting, err := NewHTTPClient(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	trusting, err := NewHTTPClient("gitea", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(get(t, trusting, server.URL)).To(Succeed())
 
-	_, err = NewHTTPClient("not a certificate")
+	_, err = NewHTTPClient("gitea", "not a certificate")
 	g.Expect(err).To(MatchError(ContainSubstring("no PEM certificate")))
 }
 
@@ -90,7 +90,7 @@ func TestANameOfDotsNeverClimbsAPath(t *testing.T) {
 	var calls atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
 	defer server.Close()
-	client, err := NewHTTPClient("")
+	client, err := NewHTTPClient("gitea", "")
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, name := range []string{"..", ".", "%2E%2E", "a%2F..%2F.."} {
 		g.Expect(get(t, client, server.URL+"/teams/1/members/"+name)).To(MatchError(IsRefused, "a refusal"), name)

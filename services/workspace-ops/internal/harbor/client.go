@@ -42,7 +42,7 @@ type Client struct {
 
 // New returns a client. It makes no call.
 func New(config Config) (*Client, error) {
-	transport, err := git.NewHTTPClient(config.CA)
+	transport, err := git.NewHTTPClient("harbor", config.CA)
 	if err != nil {
 		return nil, err
 	}

@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
 	"quintet.dev/services/ytsaurus/internal/yson"
+	"quintet.dev/shared/metrics"
 )
 
 const (
@@ -26,7 +28,10 @@ const (
 
 // transport is used directly, since an http.Client would follow redirects. It ignores the
 // environment's proxies too: a token goes to the cluster's address and nowhere else.
-var transport = &http.Transport{IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 8}
+var transport = metrics.Transport{
+	System: "ytsaurus", Operation: func(request *http.Request) string { return path.Base(request.URL.Path) },
+	Next: &http.Transport{IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 8},
+}
 
 // Client calls one cluster as one user. It is cheap to make, and safe for concurrent use.
 type Client struct {

@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"quintet.dev/shared/metrics"
 )
 
 const (
@@ -131,8 +133,11 @@ func Refresh(ctx context.Context, address, token string) error {
 
 // podClient goes to a pod directly: through no proxy, and nowhere that the pod redirects it.
 var podClient = &http.Client{
-	Timeout:       5 * time.Second,
-	Transport:     &http.Transport{DisableKeepAlives: true},
+	Timeout: 5 * time.Second,
+	Transport: metrics.Transport{
+		System: "mount", Operation: func(request *http.Request) string { return strings.TrimPrefix(request.URL.Path, "/") },
+		Next: &http.Transport{DisableKeepAlives: true},
+	},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

@@ -22,7 +22,7 @@ type provider struct {
 
 // New returns a provider. It makes no call.
 func New(config git.Config) (git.Provider, error) {
-	client, err := git.NewHTTPClient(config.CA)
+	client, err := git.NewHTTPClient("gitea", config.CA)
 	if err != nil {
 		return nil, err
 	}
