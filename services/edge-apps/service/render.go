@@ -94,20 +94,13 @@ func (r *renderer) addOverrider(o *v1alpha1.YurtAppOverrider) {
 	}
 }
 
-func admitted(object client.Object) (*plan.App, field.ErrorList) {
-	if set, ok := object.(*v1beta1.YurtAppSet); ok {
-		return admit.Set(set, nil)
-	}
-	return admit.Daemon(object.(*v1alpha1.YurtAppDaemon), nil)
-}
-
 func (r *renderer) addApp(object client.Object) {
 	kind := plan.KindOf(object)
 	if name, ok := object.GetAnnotations()[rollout.RollbackAnnotation]; ok {
 		r.warn(kind, object, fmt.Sprintf("annotation %s: revision %s is only in the cluster, so this shows the spec's template", rollout.RollbackAnnotation, name))
 		delete(object.GetAnnotations(), rollout.RollbackAnnotation)
 	}
-	app, errs := admitted(object)
+	app, errs := admit.App(object, nil)
 	if r.refuses(kind, object, errs) {
 		return
 	}

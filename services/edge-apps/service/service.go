@@ -15,6 +15,7 @@ import (
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/controller"
+	"quintet.dev/services/edge-apps/internal/inspector"
 	"quintet.dev/services/edge-apps/internal/webhook"
 	"quintet.dev/shared/manager"
 )
@@ -61,7 +62,7 @@ func schemeFor(scheme *runtime.Scheme, served func(schema.GroupVersionKind) (boo
 func New() manager.Service {
 	var propagate bool
 	return manager.Service{
-		Name:        "edge-apps",
+		Name:        inspector.ServiceName,
 		AddToScheme: AddToScheme,
 		SchemeFor:   schemeFor,
 		AddFlags: func(flags *pflag.FlagSet) {

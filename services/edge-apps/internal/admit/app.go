@@ -9,7 +9,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/api/openyurt/v1alpha1"
+	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/plan"
 	"quintet.dev/services/edge-apps/internal/rollout"
 	"quintet.dev/services/edge-apps/internal/workload"
@@ -25,6 +28,16 @@ type version struct {
 	// app is nil if there are errs.
 	app  *plan.App
 	errs field.ErrorList
+}
+
+// App is [Daemon] or [Set], by the object's type.
+func App(object, old client.Object) (*plan.App, field.ErrorList) {
+	if set, ok := object.(*v1beta1.YurtAppSet); ok {
+		before, _ := old.(*v1beta1.YurtAppSet)
+		return Set(set, before)
+	}
+	before, _ := old.(*v1alpha1.YurtAppDaemon)
+	return Daemon(object.(*v1alpha1.YurtAppDaemon), before)
 }
 
 // checkApp applies the shared rules. was is nil on create.

@@ -38,14 +38,21 @@ func Overrider(o, old *v1alpha1.YurtAppOverrider, existing []v1alpha1.YurtAppOve
 	return errs
 }
 
-func checkSubject(o *v1alpha1.YurtAppOverrider, existing []v1alpha1.YurtAppOverrider, path *field.Path) field.ErrorList {
+// Subject returns why an overrider can bind to no app.
+func Subject(o *v1alpha1.YurtAppOverrider) field.ErrorList {
 	var errs field.ErrorList
+	path := field.NewPath("subject")
 	if kinds := []string{plan.DaemonKind, plan.SetKind}; !slices.Contains(kinds, o.Subject.Kind) {
 		errs = append(errs, field.NotSupported(path.Child("kind"), o.Subject.Kind, kinds))
 	}
 	if o.Subject.Name == "" {
 		errs = append(errs, field.Required(path.Child("name"), "name an app in this namespace"))
 	}
+	return errs
+}
+
+func checkSubject(o *v1alpha1.YurtAppOverrider, existing []v1alpha1.YurtAppOverrider, path *field.Path) field.ErrorList {
+	errs := Subject(o)
 	for _, other := range existing {
 		if other.Namespace == o.Namespace && other.Name != o.Name && other.Subject.Kind == o.Subject.Kind && other.Subject.Name == o.Subject.Name {
 			return append(errs, field.Forbidden(path, fmt.Sprintf("%s %s already has the overrider %s; add these entries to that one",

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -28,9 +25,6 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;update;delete
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,verbs=list;watch
-
-// rivalWebhook is OpenYurt's, which rewrites a daemon's Deployments on every write.
-const rivalWebhook = "mutate.apps.v1.deployment"
 
 // settledFor is how long an idle app's settled pools are remembered.
 const settledFor = time.Hour
@@ -68,7 +62,7 @@ func (r appReconciler) pass(ctx context.Context, report *reporter, object client
 	if next.Invalid != nil {
 		return report.invalid(next.Invalid)
 	}
-	if err := r.mayWrite(ctx); err != nil {
+	if _, err := observe.Rival(ctx, r.GetClient()); err != nil {
 		return err
 	}
 	// Workloads name the revision, so it is stored first.
@@ -82,24 +76,6 @@ func (r appReconciler) pass(ctx context.Context, report *reporter, object client
 	next, done := r.apply(ctx, next)
 	r.remember(next, done, fresh)
 	return report.outcome(next, done)
-}
-
-// mayWrite returns why workloads must be left alone, if they must.
-func (r appReconciler) mayWrite(ctx context.Context) error {
-	var configurations admissionv1.MutatingWebhookConfigurationList
-	if err := r.GetClient().List(ctx, &configurations, client.UnsafeDisableDeepCopy); err != nil {
-		return fmt.Errorf("looking for OpenYurt's webhook: %w", err)
-	}
-	if i := slices.IndexFunc(configurations.Items, hasRivalWebhook); i >= 0 {
-		return condition.Invalid("OpenYurtActive", "the webhook %s in MutatingWebhookConfiguration %s would rewrite every Deployment, "+
-			"so no workload is written; start yurt-manager with --controllers=-nodepool,-yurtappdaemon,-yurtappset,-yurtappoverrider,*",
-			rivalWebhook, configurations.Items[i].Name)
-	}
-	return nil
-}
-
-func hasRivalWebhook(c admissionv1.MutatingWebhookConfiguration) bool {
-	return slices.ContainsFunc(c.Webhooks, func(w admissionv1.MutatingWebhook) bool { return strings.HasPrefix(w.Name, rivalWebhook) })
 }
 
 // plan also reports whether it read from the API server.

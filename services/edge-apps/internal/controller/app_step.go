@@ -19,7 +19,7 @@ import (
 var updated = apply.Changes{{Action: apply.Updated}}
 
 func (r appReconciler) applyStep(ctx context.Context, app *plan.App, step plan.Step) (apply.Changes, error) {
-	var object apply.Object
+	var raw *unstructured.Unstructured
 	switch step.Action {
 	case plan.Leave:
 		return nil, nil
@@ -30,20 +30,15 @@ func (r appReconciler) applyStep(ctx context.Context, app *plan.App, step plan.S
 	case plan.Patch:
 		return updated, r.patch(ctx, step)
 	case plan.Hold:
-		held, err := r.withLiveSpec(ctx, step)
-		if err != nil {
+		// Leaving out a field that our types lack would restart the pods.
+		var err error
+		if raw, err = r.readRaw(ctx, step); err != nil {
 			return nil, err
 		}
-		object = apply.Object{Object: held, Keep: []string{"spec"}, Overwrite: []string{"spec"}}
-	case plan.Create, plan.Apply:
-		object = apply.Object{Object: step.Want.Manifest(), Keep: []string{"spec.replicas"}}
-		if step.Rescale {
-			object.Overwrite = object.Keep
-		}
 	}
-	if step.Live != nil {
-		// The stamps were read from this version. An older one's would restart the pods again.
-		object.IfVersion = step.Live.GetResourceVersion()
+	object, err := step.Intent(raw)
+	if err != nil {
+		return nil, err
 	}
 	return r.Applier.Apply(ctx, apply.Set{Objects: []apply.Object{object}, Owns: owner.ControlledBy(app)})
 }
@@ -54,16 +49,6 @@ func (r appReconciler) patch(ctx context.Context, step plan.Step) error {
 		return fmt.Errorf("updating %s %s: %w", step.Live.Kind().Name, step.Live.GetName(), err)
 	}
 	return nil
-}
-
-// withLiveSpec returns the manifest of a pending workload. Its spec is read again as JSON:
-// leaving out a field that our types lack would restart the pods.
-func (r appReconciler) withLiveSpec(ctx context.Context, step plan.Step) (*unstructured.Unstructured, error) {
-	live, err := r.readRaw(ctx, step)
-	if err != nil {
-		return nil, err
-	}
-	return step.HeldManifest(live)
 }
 
 // readRaw returns the very version of a workload that was planned for, with all its fields.

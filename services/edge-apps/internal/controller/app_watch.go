@@ -94,7 +94,7 @@ func (r appReconciler) subjectOf(_ context.Context, object client.Object) []reco
 }
 
 func (r appReconciler) rivalsOf(ctx context.Context, object client.Object) []reconcile.Request {
-	if !hasRivalWebhook(*object.(*admissionv1.MutatingWebhookConfiguration)) {
+	if !observe.HasRivalWebhook(*object.(*admissionv1.MutatingWebhookConfiguration)) {
 		return nil
 	}
 	return r.apps(ctx, "", func(client.Object) bool { return true })

@@ -43,7 +43,7 @@ func (r nodeReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if p == nil && !sameAttributes(node, pool.Node(node, nil, r.propagate)) {
+	if p == nil && !pool.SameAttributes(node, pool.Node(node, nil, r.propagate)) {
 		// Taking a taint off lets pods in, so be sure that the pool is not just late in the cache.
 		if p, err = observe.PoolOf(ctx, r.GetAPIReader(), node); err != nil {
 			return reconcile.Result{}, err
@@ -55,7 +55,7 @@ func (r nodeReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	}
 
 	want := pool.Node(node, p, r.propagate)
-	if sameAttributes(node, want) {
+	if pool.SameAttributes(node, want) {
 		return reconcile.Result{}, nil
 	}
 	s := scope.New(r.GetClient(), node)

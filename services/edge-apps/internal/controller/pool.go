@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -52,7 +50,7 @@ func SetupPools(ctx context.Context, m *manager.Manager, propagate bool) error {
 			})).
 			Complete(manager.Reconciler(m, poolReconciler{m})),
 		m.NewController("node").
-			For(&corev1.Node{}, onNodeChange(func(a, b *corev1.Node) bool { return !sameAttributes(a, b) })).
+			For(&corev1.Node{}, onNodeChange(func(a, b *corev1.Node) bool { return !pool.SameAttributes(a, b) })).
 			Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: nodes.announceMove}).
 			Watches(&v1beta1.NodePool{}, handler.EnqueueRequestsFromMapFunc(nodes.membersOf), builder.WithPredicates(predicate.Or(
 				predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
@@ -65,11 +63,6 @@ func onNodeChange(matters func(before, after *corev1.Node) bool) builder.Predica
 	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return matters(e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node))
 	}})
-}
-
-func sameAttributes(a, b *corev1.Node) bool {
-	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
-		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints)
 }
 
 // poolOf sees both sides of an update, so a node that moves is recounted in both pools.

@@ -53,6 +53,25 @@ func (p *Plan) keepPods(step *Step, rolloutStamp string) {
 	}
 }
 
+// Intent returns what a [Create], an [Apply] or a [Hold] gives the applier. Only a Hold
+// needs raw: see [Step.HeldManifest].
+func (s Step) Intent(raw *unstructured.Unstructured) (object apply.Object, err error) {
+	if s.Action == Hold {
+		object.Keep, object.Overwrite = []string{"spec"}, []string{"spec"}
+		object.Object, err = s.HeldManifest(raw)
+	} else {
+		object = apply.Object{Object: s.Want.Manifest(), Keep: []string{"spec.replicas"}}
+		if s.Rescale {
+			object.Overwrite = object.Keep
+		}
+	}
+	if s.Live != nil {
+		// The stamps were read from this version. An older one's would restart the pods again.
+		object.IfVersion = s.Live.GetResourceVersion()
+	}
+	return object, err
+}
+
 // HeldManifest returns what a [Hold] writes: Want, with the fields that our types lack from
 // live, which is the step's Live as the API server sends it.
 func (s Step) HeldManifest(live *unstructured.Unstructured) (*unstructured.Unstructured, error) {

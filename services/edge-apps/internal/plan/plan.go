@@ -112,8 +112,12 @@ func (a *App) Plan(seen Seen) Plan {
 	for _, member := range p.input.Pools {
 		inUse.Insert(member.Revision)
 	}
-	p.Expired = revision.Expired(a, seen.Revisions, p.Target.Revision.Name, int(ptr.Deref(a.historyLimit, DefaultHistoryLimit)), inUse)
+	p.expire(seen, inUse)
 	return p
+}
+
+func (p *Plan) expire(seen Seen, inUse sets.Set[string]) {
+	p.Expired = revision.Expired(p.App, seen.Revisions, p.Target.Revision.Name, int(ptr.Deref(p.App.historyLimit, DefaultHistoryLimit)), inUse)
 }
 
 func namesOf(workloads []workload.Workload) sets.Set[string] {

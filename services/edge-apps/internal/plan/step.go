@@ -47,6 +47,8 @@ type Step struct {
 	Want workload.Template
 	// Restart is set if the pod template is to change now, and Rescale if spec.replicas is.
 	Restart, Rescale bool
+	// Starts is set if it is the pool's turn in the rollout, which a new toleration does not wait for.
+	Starts bool
 	// Pending is set if Live's pod template is not the wanted one, whether or not its turn has come.
 	Pending bool
 	// Drifted is set if Live keeps a spec that is not ours.
@@ -63,6 +65,14 @@ type Step struct {
 	// stamp is Live's, and tainted is set if its pods lack a toleration.
 	stamp   stamp
 	tainted bool
+}
+
+// Name is that of the pool's workload, which may be yet to be made.
+func (s Step) Name() string {
+	if s.Live != nil {
+		return s.Live.GetName()
+	}
+	return s.name
 }
 
 // Settled is what is known of a pool whose step needed no write.
@@ -141,7 +151,7 @@ func (s Step) member() rollout.Pool {
 // finish picks the action, once the rollout has said whether it is the pool's turn.
 func (p *Plan) finish(step *Step, turn rollout.Step) {
 	live := step.Live
-	step.Action, step.Restart = Leave, false
+	step.Action, step.Restart, step.Starts = Leave, false, turn.Start
 	switch {
 	case step.Err != nil, live != nil && live.GetDeletionTimestamp() != nil:
 		return

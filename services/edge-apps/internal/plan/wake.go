@@ -39,6 +39,12 @@ func matches(source *metav1.LabelSelector, have labels.Set) bool {
 	return err == nil && selector.Matches(have)
 }
 
+// Retainted reports whether a pool that the app selects changes its taints. That alters
+// no set's plan, but may keep its pods out.
+func Retainted(app client.Object, before, after *v1beta1.NodePool) bool {
+	return before != nil && after != nil && !equality.Semantic.DeepEqual(before.Spec.Taints, after.Spec.Taints) && Selects(app, after)
+}
+
 // Concerns reports whether a pool's change can alter an app's plan. It takes nil for a
 // pool that does not exist.
 func Concerns(app client.Object, before, after *v1beta1.NodePool) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -54,6 +55,12 @@ func Node(node *corev1.Node, pool *v1beta1.NodePool, propagate bool) *corev1.Nod
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, hostNetworkFrom, pool.Name)
 	}
 	return node
+}
+
+// SameAttributes reports whether two nodes agree in all that a pool may put on one.
+func SameAttributes(a, b *corev1.Node) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints)
 }
 
 func putAttributes(node *corev1.Node, pool *v1beta1.NodePool) {

@@ -73,16 +73,7 @@ type pass struct {
 
 // Decide returns which pools may be updated now, and what to report.
 func Decide(in Input) Decision {
-	// Stamps are in whole seconds, like Kubernetes' own times.
-	in.Now = in.Now.UTC().Truncate(time.Second)
-	r := &pass{Input: in}
-	r.survey()
-	if in.Policy.Staged {
-		r.schedule()
-	} else {
-		r.started = r.in(pending)
-	}
-
+	r := newPass(in)
 	d := Decision{Steps: make(map[string]Step, len(r.members)), TakesSlots: r.takesSlots, Wake: r.wake}
 	previous, waves := r.previous(), map[int]bool{}
 	for _, m := range r.members {

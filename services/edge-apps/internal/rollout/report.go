@@ -76,17 +76,16 @@ func (r *pass) stage() string {
 	if r.rollingBack() {
 		return "rollback"
 	}
-	wave, waves := r.wave, len(r.Policy.waves)
+	wave := r.wave
 	if r.halted {
 		wave = 0
 	}
 	for _, m := range r.members {
-		waves = max(waves, m.wave)
 		if r.halted && m.state == failed {
 			wave = max(wave, m.wave)
 		}
 	}
-	return fmt.Sprintf("wave %d of %d", wave, waves)
+	return fmt.Sprintf("wave %d of %d", wave, r.waves())
 }
 
 // tally returns "14 done, 5 in flight, 2 offline". A pool that needs no update is done.
@@ -131,7 +130,7 @@ func (r *pass) verdict() (metav1.Condition, *condition.Problem) {
 	case len(kept) > 0:
 		return blocked(reasonHeld, "the old pod template stays in %s; remove the annotation %s from each pool to update it", names(kept), HoldAnnotation)
 	case len(cutOff) > 0:
-		return blocked("PoolOffline", "%s; no node is ready in %s", soFar, names(cutOff))
+		return blocked(string(Offline), "%s; no node is ready in %s", soFar, names(cutOff))
 	case len(r.in(failed)) > 0:
 		return blocked(Progressing, "%s; %s", soFar, r.failures())
 	case r.soaking:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,9 +43,7 @@ func (h poolHooks) effects(ctx context.Context, before, after *v1beta1.NodePool)
 }
 
 func (h poolHooks) effectsOn(ctx context.Context, object client.Object, before, after *v1beta1.NodePool) ([]string, error) {
-	// A new taint alters no set's plan, but may keep its pods out.
-	tainted := before != nil && after != nil && !equality.Semantic.DeepEqual(before.Spec.Taints, after.Spec.Taints) && plan.Selects(object, after)
-	if !tainted && !plan.Concerns(object, before, after) || scope.Paused(object) || object.GetDeletionTimestamp() != nil {
+	if !plan.Retainted(object, before, after) && !plan.Concerns(object, before, after) || scope.Paused(object) || object.GetDeletionTimestamp() != nil {
 		return nil, nil
 	}
 	app, _ := plan.ParseObject(object)
