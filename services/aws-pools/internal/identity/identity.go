@@ -34,7 +34,7 @@ type Key struct{ ID, Secret, SessionToken string }
 // Resolver reads identities.
 type Resolver struct {
 	Cache client.Reader
-	// Live reads Secrets, whose content is never cached.
+	// Live reads Secrets, whose content is never cached. Without it, a chain has no key.
 	Live client.Reader
 	// SecretNamespace holds the Secrets of static identities.
 	SecretNamespace string
@@ -63,7 +63,7 @@ func (r Resolver) Resolve(ctx context.Context, ref *capa.IdentityRef, namespace 
 		if link.role != nil {
 			chain.Roles = slices.Insert(chain.Roles, 0, *link.role)
 		}
-		if ref.Kind == capa.KindStaticIdentity {
+		if ref.Kind == capa.KindStaticIdentity && r.Live != nil {
 			if chain.Key, err = r.key(ctx, *ref, link.secret); err != nil {
 				return Chain{}, err
 			}

@@ -29,6 +29,11 @@ const (
 	WaitingForROSA      = "WaitingForRosaControlPlane"
 )
 
+// Look returns a pass that can do no more than find a pool's parent, for the kubectl plugin.
+func Look(from client.Client, kindName string, parent ParentKind, pool client.Object, cluster *clusterv1.Cluster) *Pass {
+	return &Pass{Env: &Env{Client: from}, Cluster: cluster, kind: &kind{name: kindName, parent: parent}, pool: pool}
+}
+
 func (p *Pass) noMachinePool() error {
 	return condition.Waiting("WaitingForMachinePool",
 		"no MachinePool owns this pool yet; Cluster API does that once one names %s in spec.template.spec.infrastructureRef", p.pool.GetName())

@@ -38,10 +38,10 @@ func TestPausedBy(t *testing.T) {
 	annotated := &infrav1.ROSAMachinePool{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{clusterv1.PausedAnnotation: ""}}}
 	paused := &clusterv1.Cluster{Spec: clusterv1.ClusterSpec{Paused: new(true)}}
 	g := NewWithT(t)
-	g.Expect(pausedBy(annotated, Ours, nil)).To(ContainSubstring("annotation"))
-	g.Expect(pausedBy(annotated, Shared, &clusterv1.Cluster{})).To(BeEmpty())
-	g.Expect(pausedBy(annotated, Shared, paused)).To(ContainSubstring("spec.paused"))
-	g.Expect(pausedBy(&infrav1.AWSFargateProfile{}, Ours, paused)).To(ContainSubstring("spec.paused"))
+	g.Expect(PausedBy(annotated, Ours, nil)).To(ContainSubstring("annotation"))
+	g.Expect(PausedBy(annotated, Shared, &clusterv1.Cluster{})).To(BeEmpty())
+	g.Expect(PausedBy(annotated, Shared, paused)).To(ContainSubstring("spec.paused"))
+	g.Expect(PausedBy(&infrav1.AWSFargateProfile{}, Ours, paused)).To(ContainSubstring("spec.paused"))
 }
 
 func TestAGroupAndANodegroupWithOneTemplateNameFindEachOther(t *testing.T) {

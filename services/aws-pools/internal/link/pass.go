@@ -53,7 +53,7 @@ func (r reconciler[T]) Reconcile(ctx context.Context, pool T) (reconcile.Result,
 		return p.Scope.Report(ctx, err)
 	}
 
-	why := pausedBy(pool, claim, p.Cluster)
+	why := PausedBy(pool, claim, p.Cluster)
 	switch {
 	case claim == Shared:
 	case why != "":
@@ -94,7 +94,8 @@ func (p *Pass) report(ctx context.Context, err error) (reconcile.Result, error) 
 	return p.Scope.Report(ctx, explainWebhook(err))
 }
 
-func pausedBy(pool client.Object, claim Claim, cluster *clusterv1.Cluster) string {
+// PausedBy says what pauses a pool in Cluster API's terms, if anything does. The cluster may be nil.
+func PausedBy(pool client.Object, claim Claim, cluster *clusterv1.Cluster) string {
 	if _, ok := pool.GetAnnotations()[clusterv1.PausedAnnotation]; ok && claim != Shared {
 		return "the pool has the annotation " + clusterv1.PausedAnnotation
 	}

@@ -93,7 +93,7 @@ func Upgrade(object client.Object) client.Object {
 	switch old := object.(type) {
 	case *clusterv1beta1.Cluster:
 		return &clusterv1.Cluster{ObjectMeta: old.ObjectMeta, Spec: clusterv1.ClusterSpec{
-			ControlPlaneRef: reference(old.Spec.ControlPlaneRef), InfrastructureRef: reference(old.Spec.InfrastructureRef),
+			ControlPlaneRef: reference(old.Spec.ControlPlaneRef), InfrastructureRef: reference(old.Spec.InfrastructureRef), Paused: &old.Spec.Paused,
 		}}
 	case *clusterv1beta1.MachinePool:
 		machine := old.Spec.Template.Spec

@@ -37,9 +37,9 @@ func Changes(before, after *infrav1.AWSManagedMachinePool) (changes []string) {
 	return changes
 }
 
-// preview is [Want] without AWS. A description in angle brackets stands for each value that
+// Preview is [Want] without AWS. A description in angle brackets stands for each value that
 // only AWS or a running cluster knows, also in the inputs, and unresolved says what those are.
-func preview(in *Inputs) (want Wanted, unresolved []string, err error) {
+func Preview(in *Inputs) (want Wanted, unresolved []string, err error) {
 	unknown := func(what string) string {
 		unresolved = append(unresolved, what)
 		return "<" + what + ">"
@@ -89,27 +89,39 @@ func preview(in *Inputs) (want Wanted, unresolved []string, err error) {
 		in.Pool = in.Pool.DeepCopy()
 		in.Pool.Spec.SubnetIDs = []string{unknown(what)}
 	}
-	want = Want(*in, data, nil)
-	return want, unresolved, cmp.Or(want.BaseProblem, want.HookProblem)
+	return Want(*in, data, nil), unresolved, nil
 }
 
-type renderedNodegroup struct {
+// Shown is a node group as the plugin prints it.
+type Shown struct {
 	resource.NodegroupBase
 	resource.NodegroupConfig
 
 	Region         string            `json:"region"`
 	Cluster        string            `json:"cluster"`
 	Role           string            `json:"role"`
+	Kubernetes     string            `json:"version,omitempty"`
 	Release        string            `json:"releaseVersion,omitempty"`
 	LaunchTemplate string            `json:"launchTemplate,omitempty"`
 	Tags           map[string]string `json:"tags"`
 	Hooks          []resource.Hook   `json:"lifecycleHooks,omitempty"`
 }
 
-type renderedTemplate struct {
-	Region string                `json:"region"`
-	Tags   map[string]string     `json:"tags"`
-	Data   resource.TemplateData `json:"data"`
+// Shown needs the sizes in Config.
+func (w Wanted) Shown(parent plan.Parent, roleName string) Shown {
+	shown := Shown{
+		NodegroupBase: w.Base, NodegroupConfig: w.Config, Region: parent.Spec.Region, Cluster: parent.TagName(),
+		Role: roleName, Release: w.Release, Tags: w.Tags, Hooks: w.Hooks,
+	}
+	if w.Template != nil {
+		shown.LaunchTemplate = w.Template.Name
+	}
+	return shown
+}
+
+// Shown returns the template as the plugin prints it.
+func (t WantedTemplate) Shown(region string) plan.ShownTemplate {
+	return plan.ShownTemplate{Region: region, Tags: t.Tags, Data: t.Data}
 }
 
 // Render returns a pool's node group, and its template if it has one. The service's flags are
@@ -127,8 +139,8 @@ func Render(pool *infrav1.AWSManagedMachinePool, all []client.Object) (outside [
 		return nil, nil, fmt.Errorf("a node group needs EKS; give Cluster %s a spec.controlPlaneRef of kind %s, or use an AWSMachinePool", parent.Cluster, capa.KindAWSManagedControlPlane)
 	}
 	in := Inputs{Pool: pool, MachinePool: links.MachinePool, Parent: links.Parent, Bootstrap: links.Bootstrap}
-	want, unresolved, err := preview(&in)
-	if err != nil {
+	want, unresolved, err := Preview(&in)
+	if err = cmp.Or(err, want.BaseProblem, want.HookProblem); err != nil {
 		return nil, nil, err
 	}
 	if want.Config.Scaling, err = want.Sizes.Scaling(nil); err != nil {
@@ -140,13 +152,9 @@ func Render(pool *infrav1.AWSManagedMachinePool, all []client.Object) (outside [
 	}
 
 	request := in.Role(options, nil)
-	group := renderedNodegroup{
-		NodegroupBase: want.Base, NodegroupConfig: want.Config, Region: in.Parent.Spec.Region, Cluster: in.Parent.TagName(),
-		Role: request.Name, Release: want.Release, Tags: want.Tags, Hooks: want.Hooks,
-	}
+	group := want.Shown(in.Parent, request.Name)
 	if t := want.Template; t != nil {
-		group.LaunchTemplate = t.Name
-		outside = append(outside, render.Outside{System: "aws", Kind: "LaunchTemplate", Name: t.Name, Spec: renderedTemplate{Region: group.Region, Tags: t.Tags, Data: t.Data}})
+		outside = append(outside, render.Outside{System: "aws", Kind: "LaunchTemplate", Name: t.Name, Spec: t.Shown(group.Region)})
 	}
 	if makesRole {
 		wanted, err := role.Want(request, options)

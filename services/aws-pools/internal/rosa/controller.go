@@ -55,13 +55,13 @@ func Controller(options *link.Options) manager.Controller {
 	return link.Controller(options, link.Kind[*infrav1.ROSAMachinePool]{
 		Name: plan.Kind, Object: &infrav1.ROSAMachinePool{}, List: &infrav1.ROSAMachinePoolList{}, Parent: link.ROSAParent,
 		ResourceName: func(pool *infrav1.ROSAMachinePool) string { return pool.Spec.NodePoolName },
-		Claim:        func(pool *infrav1.ROSAMachinePool) link.Claim { return claim(pool, options.ROSAExclusive) },
+		Claim:        func(pool *infrav1.ROSAMachinePool) link.Claim { return Claim(pool, options.ROSAExclusive) },
 		Converge:     run((*pass).converge), Delete: run((*pass).delete),
 	})
 }
 
-// claim needs both annotations: only the pause keeps Cluster API Provider AWS off a pool.
-func claim(pool *infrav1.ROSAMachinePool, exclusive bool) link.Claim {
+// Claim needs both annotations: only the pause keeps Cluster API Provider AWS off a pool.
+func Claim(pool *infrav1.ROSAMachinePool, exclusive bool) link.Claim {
 	switch value := pool.Annotations[TakeOverAnnotation]; {
 	case value == "true" && pausedForCAPA(pool), value == released && pool.DeletionTimestamp != nil:
 		return link.Shared
@@ -138,7 +138,7 @@ func (p *pass) inputs(ctx context.Context) (in plan.Inputs, at link.Location, er
 	case !controlPlane.Status.Ready || controlPlane.Status.ID == "" || controlPlane.DeletionTimestamp != nil:
 		return in, at, condition.Waiting(link.WaitingForROSA, "ROSAControlPlane %s is not ready; see its conditions", controlPlane.Name)
 	}
-	in.ControlPlane = versions(controlPlane)
+	in.ControlPlane = Versions(controlPlane)
 	if at, err = p.connect(ctx, controlPlane); err != nil {
 		return in, at, err
 	}
@@ -148,7 +148,8 @@ func (p *pass) inputs(ctx context.Context) (in plan.Inputs, at link.Location, er
 	return in, at, p.logIn(ctx, controlPlane)
 }
 
-func versions(controlPlane *capa.ROSAControlPlane) plan.ControlPlane {
+// Versions returns what the plan reads of a control plane.
+func Versions(controlPlane *capa.ROSAControlPlane) plan.ControlPlane {
 	return plan.ControlPlane{Version: controlPlane.Spec.Version, Channel: controlPlane.Spec.Channel, ChannelGroup: controlPlane.Spec.ChannelGroup}
 }
 

@@ -21,8 +21,8 @@ func Render(pool *infrav1.ROSAMachinePool, all []client.Object) ([]render.Outsid
 	if err != nil {
 		return nil, nil, err
 	}
-	if claim(pool, false) == link.Theirs {
-		warnings = append(warnings, notHandedOver)
+	if Claim(pool, false) == link.Theirs {
+		warnings = append(warnings, NotHandedOver)
 	}
 
 	linked, _ := manifests.Links(plan.Kind, pool, all)
@@ -31,7 +31,7 @@ func Render(pool *infrav1.ROSAMachinePool, all []client.Object) ([]render.Outsid
 		in.MachinePool = &clusterv1.MachinePool{}
 		warnings = append(warnings, "no MachinePool in these files names it, so it is taken to have one replica and the channel group stable")
 	} else if controlPlane := controlPlaneOf(in.MachinePool, all); controlPlane != nil {
-		in.ControlPlane = versions(controlPlane)
+		in.ControlPlane = Versions(controlPlane)
 	} else {
 		warnings = append(warnings, "its Cluster or ROSAControlPlane is not in these files, so the channel group is taken to be stable, and any version to fit")
 	}

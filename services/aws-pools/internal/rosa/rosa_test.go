@@ -28,9 +28,9 @@ func TestOnlyAPoolThatWasHandedOverIsServedAndJudged(t *testing.T) {
 		g := NewWithT(t)
 		invalid := &infrav1.ROSAMachinePool{ObjectMeta: metav1.ObjectMeta{Annotations: tc.annotations}}
 		for exclusive, want := range map[bool]link.Claim{false: tc.beside, true: tc.exclusive} {
-			g.Expect(claim(invalid, exclusive)).To(Equal(want), "%v", tc)
+			g.Expect(Claim(invalid, exclusive)).To(Equal(want), "%v", tc)
 			if warnings, err := (webhook{exclusive}).judge(t.Context(), invalid, nil); want == link.Theirs {
-				g.Expect(warnings, err).To(ConsistOf(notHandedOver))
+				g.Expect(warnings, err).To(ConsistOf(NotHandedOver))
 			} else {
 				g.Expect(err).To(HaveOccurred())
 			}
@@ -68,9 +68,9 @@ func TestRenderFollowsThePoolToItsControlPlane(t *testing.T) {
 func TestAReleasedPoolIsServedOnlyToItsEnd(t *testing.T) {
 	g, pool := NewWithT(t), &infrav1.ROSAMachinePool{}
 	pool.Annotations = map[string]string{TakeOverAnnotation: released}
-	g.Expect(claim(pool, false)).To(Equal(link.Theirs))
+	g.Expect(Claim(pool, false)).To(Equal(link.Theirs))
 	pool.DeletionTimestamp = new(metav1.Now())
-	g.Expect(claim(pool, false)).To(Equal(link.Shared))
+	g.Expect(Claim(pool, false)).To(Equal(link.Shared))
 }
 
 func TestClusterAPIIsWokenOnlyForWhatItWouldCopy(t *testing.T) {

@@ -28,16 +28,16 @@ func Setup(_ context.Context, m *manager.Manager, options *link.Options) error {
 type webhook struct{ exclusive bool }
 
 func (w webhook) Default(_ context.Context, pool *infrav1.ROSAMachinePool) error {
-	if claim(pool, w.exclusive) != link.Theirs {
+	if Claim(pool, w.exclusive) != link.Theirs {
 		admit.SetDefaults(pool)
 	}
 	return nil
 }
 
 func (w webhook) judge(_ context.Context, pool, old *infrav1.ROSAMachinePool) (admission.Warnings, error) {
-	switch theirs := claim(pool, w.exclusive) == link.Theirs; {
-	case theirs && (old == nil || pool.Annotations[TakeOverAnnotation] != "" || claim(old, w.exclusive) != link.Theirs):
-		return admission.Warnings{notHandedOver}, nil
+	switch theirs := Claim(pool, w.exclusive) == link.Theirs; {
+	case theirs && (old == nil || pool.Annotations[TakeOverAnnotation] != "" || Claim(old, w.exclusive) != link.Theirs):
+		return admission.Warnings{NotHandedOver}, nil
 	case theirs:
 		return nil, nil
 	case old == nil:
@@ -46,5 +46,6 @@ func (w webhook) judge(_ context.Context, pool, old *infrav1.ROSAMachinePool) (a
 	return admit.Update(old, pool)
 }
 
-const notHandedOver = "Quintet leaves this pool to Cluster API Provider AWS; to hand it over, give it the annotations cluster.x-k8s.io/paused and " +
+// NotHandedOver says how a pool that is not ours becomes so.
+const NotHandedOver = "Quintet leaves this pool to Cluster API Provider AWS; to hand it over, give it the annotations cluster.x-k8s.io/paused and " +
 	TakeOverAnnotation + `: "true", or start aws-pools with --rosa-exclusive`

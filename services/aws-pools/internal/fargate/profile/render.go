@@ -37,20 +37,26 @@ func Render(p *infrav1.AWSFargateProfile, all []client.Object) ([]render.Outside
 		parent.Spec.Region = "<the cluster's region>"
 		warnings = append(warnings, fmt.Sprintf("Cluster %s or its AWSManagedControlPlane is not in these files, so its region and subnets are unknown", p.Spec.ClusterName))
 	}
-	if parent.Spec.EKSClusterName == "" {
-		parent.Spec.EKSClusterName = "<the EKS cluster's name>"
-	}
 	if p.Spec.RoleName == "" {
 		warnings = append(warnings, "with --enable-iam the service makes and uses the role "+Role(p, "", role.Options{EnableIAM: true}).Name+" instead")
 	}
-	want := Want(p, parent, "<the ARN of role "+Role(p, "", role.Options{}).Name+">")
-	if len(p.Spec.SubnetIDs) == 0 && !described(parent.Spec.Network.Subnets) {
-		want.Subnets = []string{"<the cluster's private subnets>"}
-	}
+	want := Preview(p, parent, role.Options{})
 	if err := Creatable(p, want); err != nil {
 		return nil, nil, err
 	}
 	return []render.Outside{{System: "aws", Kind: "FargateProfile", Name: want.Name, Spec: rendered{want, parent.Spec.Region}}}, warnings, nil
+}
+
+// Preview is [Want] without AWS. What is not known is described in angle brackets.
+func Preview(p *infrav1.AWSFargateProfile, parent capa.Parent, o role.Options) resource.FargateProfile {
+	if parent.Spec.EKSClusterName == "" {
+		parent.Spec.EKSClusterName = "<the EKS cluster's name>"
+	}
+	want := Want(p, parent, "<the ARN of role "+Role(p, "", o).Name+">")
+	if len(p.Spec.SubnetIDs) == 0 && !described(parent.Spec.Network.Subnets) {
+		want.Subnets = []string{"<the cluster's private subnets>"}
+	}
+	return want
 }
 
 // described reports whether the provider has filled the subnets in: a manifest need give only their IDs.
