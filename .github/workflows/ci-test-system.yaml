@@ -3,9 +3,9 @@ name: test/system
 on:
   push:
     branches: [main]
-    paths: ["**","!docs/**","!README.md"]
+    paths: ["**"]
   pull_request:
-    paths: ["**","!docs/**","!README.md"]
+    paths: ["**"]
 permissions:
   contents: read
 jobs:

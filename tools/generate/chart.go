@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"io/fs"
@@ -12,7 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// chartSource is the one chart that all services' are made from. SERVICE stands for the name.
+// chartSource is the one chart that all services' are made from. SERVICE stands for the name,
+// and CERTIFICATES for the Secret with its CA.
 //
 //go:embed all:chart
 var chartSource embed.FS
@@ -33,6 +35,9 @@ func writeChart(s *service) error {
 	if err := errors.Join(addSource(files, chartSource, "chart", s.name), addSource(files, extras, "extras/"+s.name, s.name)); err != nil {
 		return err
 	}
+
+	const monitor = "templates/servicemonitor.yaml"
+	files[monitor] = bytes.ReplaceAll(files[monitor], []byte("CERTIFICATES"), []byte(cmp.Or(s.certificates, s.webhookService())))
 
 	rules, err := yaml.Marshal(s.rules)
 	if err != nil {

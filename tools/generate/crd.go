@@ -1,8 +1,6 @@
 package main
 
 import (
-	"strings"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-tools/pkg/crd"
@@ -45,7 +43,7 @@ func (g *crdGenerator) Generate(ctx *genall.GenerationContext) error {
 		}
 	}
 	for ident, schema := range parser.Schemata {
-		if !strings.HasPrefix(ident.Package.PkgPath, "quintet.dev/") {
+		if !ours(ident) {
 			crd.TruncateDescription(&schema, 0)
 			if olderSchemas[g.service.name] {
 				asOlder(ident.Name, &schema)
@@ -64,7 +62,7 @@ func (g *crdGenerator) Generate(ctx *genall.GenerationContext) error {
 			return err
 		}
 	}
-	return nil
+	return writeKinds(g.service, parser, ctx.Roots)
 }
 
 func crdFile(definition *apiextensionsv1.CustomResourceDefinition) string {

@@ -1,6 +1,7 @@
 // Command generate writes what is derived from the Go types and markers of the services
-// named as arguments: deep copies, CRDs, a Helm chart and a kustomize base. It also writes
-// the modules' CI workflows. It runs from the root of the repository.
+// named as arguments: deep copies, CRDs, a Helm chart, a kustomize base and a page of the
+// reference. It also writes the modules' CI workflows. With -flags it writes only the
+// reference's pages of flags. It runs from the root of the repository.
 package main
 
 import (
@@ -29,6 +30,10 @@ type service struct {
 	listed []string
 	// templates are those among its extras that its base has as files of their own.
 	templates []string
+	// certificates names the Secret with its certificates, if that is not named after its webhooks' Service.
+	certificates string
+	// subcommands are those whose flags a user may set.
+	subcommands []string
 
 	crds  []*apiextensionsv1.CustomResourceDefinition
 	rules rules
@@ -39,7 +44,7 @@ type service struct {
 
 var services = map[string]service{
 	"aws-pools":     {api: "infrastructure", listed: []string{"awsfargateprofiles", "awsmachinepools", "awsmanagedmachinepools"}},
-	"dataset-watch": {api: "fluid", templates: []string{"node.yaml"}},
+	"dataset-watch": {api: "fluid", templates: []string{"node.yaml"}, certificates: "fluid-webhook-certs", subcommands: []string{"node-plugin"}},
 	"edge-apps":     {api: "openyurt", everywhere: []string{"services"}},
 	"workspace-ops": {api: "workspace", everywhere: []string{"secrets", "environments", "repositories", "pagers", "rolebindings", "roles", "serviceaccounts"}},
 	"ytsaurus":      {api: "ytsaurus"},
@@ -52,8 +57,14 @@ func (s *service) webhookService() string { return s.objectName() + "-webhook" }
 
 func main() {
 	helm := flag.String("helm", "helm", "the `program` that renders a chart into a kustomize base")
+	bin := flag.String("flags", "", "write the pages of flags from the binaries in this `folder`")
 	flag.Parse()
-	err := writeWorkflows()
+	var err error
+	if *bin != "" {
+		err = writeCommandLines(*bin)
+	} else {
+		err = errors.Join(writeWorkflows(), writeIndex())
+	}
 	for _, name := range flag.Args() {
 		if err == nil {
 			err = generate(name, *helm)

@@ -60,9 +60,9 @@ func writeWorkflows() error {
 }
 
 func triggers(module string) ([]string, error) {
-	// The system tests import little, but run everything.
+	// The system tests import little, but run everything, and hold the manual to it.
 	if module == "test/system" {
-		return []string{"**", "!docs/**", "!README.md"}, nil
+		return []string{"**"}, nil
 	}
 	content, err := os.ReadFile(module + "/go.mod")
 	if err != nil {

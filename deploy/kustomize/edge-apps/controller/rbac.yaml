@@ -12,6 +12,38 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: quintet-edge-apps-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-edge-apps
+    app.kubernetes.io/part-of: quintet
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-edge-apps-metrics-reader
+  labels:
+    app.kubernetes.io/name: quintet-edge-apps
+    app.kubernetes.io/part-of: quintet
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: quintet-edge-apps
   labels:
     app.kubernetes.io/name: quintet-edge-apps
@@ -150,6 +182,22 @@ rules:
   - get
   - list
   - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quintet-edge-apps-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-edge-apps
+    app.kubernetes.io/part-of: quintet
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: quintet-edge-apps-metrics-auth
+subjects:
+- kind: ServiceAccount
+  name: quintet-edge-apps
+  namespace: "quintet-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

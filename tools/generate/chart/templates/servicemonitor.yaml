@@ -10,4 +10,13 @@ spec:
   endpoints:
   - port: metrics
     interval: {{ .Values.serviceMonitor.interval }}
+    {{- if include "quintet.secureMetrics" . }}
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    # The metrics have the webhooks' certificate.
+    tlsConfig:
+      serverName: quintet-SERVICE-webhook.{{ .Release.Namespace }}.svc
+      ca:
+        secret: {name: CERTIFICATES, key: ca.crt}
+    {{- end }}
 {{- end }}
