@@ -78,27 +78,7 @@ func (r *workspaces) withdraw(ctx context.Context, pass *part.Pass, seen plan.Cl
 }
 
 func (r *workspaces) observeNamespaces(ctx context.Context, workspace *v1alpha1.Workspace, environments v1alpha1.EnvironmentTemplates) (plan.Cluster, error) {
-	readers := map[string]client.Reader{}
-	for _, recorded := range workspace.Status.Environments {
-		// One that is no longer listed is forgotten if it is not found, so the cache,
-		// which may not have it yet, cannot be trusted with that.
-		readers[recorded.Namespace] = r.manager.GetAPIReader()
-	}
-	for _, environment := range environments {
-		readers[plan.NamespaceName(workspace.Name, environment.Name)] = r.client
-	}
-	seen := plan.Cluster{Namespaces: map[string]*corev1.Namespace{}, Home: r.manager.Options.ServiceNamespace}
-	for name, reader := range readers {
-		namespace, err := part.Find[corev1.Namespace](ctx, reader, name)
-		if err == nil && namespace != nil && !plan.Owns(workspace, namespace) && seen.Living == nil {
-			seen.Living, err = r.living(ctx, workspace)
-		}
-		if err != nil {
-			return seen, err
-		}
-		seen.Namespaces[name] = namespace
-	}
-	return seen, nil
+	return part.Namespaces(ctx, r.client, r.manager.GetAPIReader(), r.manager.Options.ServiceNamespace, workspace, environments)
 }
 
 // applyPlace writes a namespace and then its Environment. Judged is the namespace

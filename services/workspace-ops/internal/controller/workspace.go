@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -118,18 +117,7 @@ func (r *workspaces) Reconcile(ctx context.Context, workspace *v1alpha1.Workspac
 // living asks the API server, since a Workspace that the cache has yet to see
 // must not have its things adopted.
 func (r *workspaces) living(ctx context.Context, adopter *v1alpha1.Workspace) (plan.Living, error) {
-	ids := plan.Living{}
-	if len(adopter.Spec.Adopt) == 0 {
-		return ids, nil
-	}
-	var all v1alpha1.WorkspaceList
-	if err := r.manager.GetAPIReader().List(ctx, &all); err != nil {
-		return nil, fmt.Errorf("listing Workspaces: %w", err)
-	}
-	for _, workspace := range all.Items {
-		ids.Insert(plan.ID(&workspace))
-	}
-	return ids, nil
+	return part.Living(ctx, r.manager.GetAPIReader(), adopter)
 }
 
 func requestFor(name string) reconcile.Request {

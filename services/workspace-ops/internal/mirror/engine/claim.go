@@ -42,6 +42,15 @@ func (r *Engine) claim(ctx context.Context, c mirror.Copy) (bool, error) {
 	return true, nil
 }
 
+// Drifted reports whether others have set fields in a copy's exclusive part, which a pass removes.
+func Drifted(c mirror.Copy, fieldManager string) (bool, error) {
+	if c.Live == nil || len(c.Exclusive) == 0 {
+		return false, nil
+	}
+	entries, err := moveFields(c.Live.GetManagedFields(), c.Exclusive, fieldManager)
+	return entries != nil, err
+}
+
 // moveFields returns the entries with all fields beneath the dotted paths given to
 // one manager, or nil if they are all its own already.
 func moveFields(entries []metav1.ManagedFieldsEntry, paths []string, manager string) ([]metav1.ManagedFieldsEntry, error) {

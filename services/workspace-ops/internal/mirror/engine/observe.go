@@ -63,30 +63,42 @@ func (r *Engine) observe(
 func (r *Engine) observeStage(
 	ctx context.Context, workspace *v1alpha1.Workspace, template v1alpha1.EnvironmentTemplate, kinds []mirror.Rules,
 ) (*mirror.Stage, error) {
-	stage := mirror.NewStage(workspace.Name, plan.NamespaceName(workspace.Name, template.Name), template)
-	namespace, err := part.Find[corev1.Namespace](ctx, r.client, stage.Namespace)
-	switch served := r.manager.Options.Namespaces; {
-	case err != nil:
+	name := plan.NamespaceName(workspace.Name, template.Name)
+	namespace, err := part.Find[corev1.Namespace](ctx, r.client, name)
+	if err != nil {
 		return nil, err
+	}
+	served := r.manager.Options.Namespaces
+	return ObserveStage(ctx, r.client, workspace, template, namespace, len(served) == 0 || slices.Contains(served, name), kinds)
+}
+
+// ObserveStage reads one environment, given its namespace, which may be nil, and whether
+// --namespace includes that.
+func ObserveStage(
+	ctx context.Context, reader client.Reader, workspace *v1alpha1.Workspace, template v1alpha1.EnvironmentTemplate,
+	namespace *corev1.Namespace, served bool, kinds []mirror.Rules,
+) (*mirror.Stage, error) {
+	stage := mirror.NewStage(workspace.Name, plan.NamespaceName(workspace.Name, template.Name), template)
+	switch {
 	case namespace == nil:
 		stage.Unavailable = "does not exist"
 	case !plan.Owns(workspace, namespace):
 		stage.Unavailable = "does not belong to Workspace " + workspace.Name
 	case namespace.DeletionTimestamp != nil:
 		stage.Unavailable = "is being deleted"
-	case len(served) > 0 && !slices.Contains(served, stage.Namespace):
+	case !served:
 		stage.Unavailable = "is not among the service's --namespace flags"
 	default:
 		stage.NamespaceUID = namespace.UID
-		if err := r.observeContents(ctx, stage, kinds); err != nil {
+		if err := observeContents(ctx, reader, stage, kinds); err != nil {
 			return nil, fmt.Errorf("reading namespace %s: %w", stage.Namespace, err)
 		}
 	}
 	return stage, nil
 }
 
-func (r *Engine) observeContents(ctx context.Context, stage *mirror.Stage, kinds []mirror.Rules) error {
-	environment, err := environmentOf(ctx, r.client, stage)
+func observeContents(ctx context.Context, reader client.Reader, stage *mirror.Stage, kinds []mirror.Rules) error {
+	environment, err := environmentOf(ctx, reader, stage)
 	if err != nil {
 		return err
 	}
@@ -95,14 +107,14 @@ func (r *Engine) observeContents(ctx context.Context, stage *mirror.Stage, kinds
 	in := client.InNamespace(stage.Namespace)
 	if stage.Sync == v1alpha1.SyncPromoted {
 		var revisions appsv1.ControllerRevisionList
-		if err := r.client.List(ctx, &revisions, in); err != nil {
+		if err := reader.List(ctx, &revisions, in); err != nil {
 			return err
 		}
 		stage.Revisions = revisions.Items
 	}
 	for _, rules := range kinds {
 		objects := rules.NewList()
-		if err := r.client.List(ctx, objects, in); err != nil {
+		if err := reader.List(ctx, objects, in); err != nil {
 			return err
 		}
 		err := meta.EachListItem(objects, func(object runtime.Object) error {
@@ -115,13 +127,13 @@ func (r *Engine) observeContents(ctx context.Context, stage *mirror.Stage, kinds
 	}
 
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
-	if err := r.client.List(ctx, &autoscalers, in); err != nil {
+	if err := reader.List(ctx, &autoscalers, in); err != nil {
 		return err
 	}
 	stage.Autoscalers = autoscalers.Items
 
 	accounts := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccountList"}}
-	if err := r.client.List(ctx, &accounts, in); err != nil {
+	if err := reader.List(ctx, &accounts, in); err != nil {
 		return err
 	}
 	stage.ServiceAccounts = sets.New[string]()
