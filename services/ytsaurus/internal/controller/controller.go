@@ -38,8 +38,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch
 
-// labelInstance assigns a cluster to one of several operators.
-const labelInstance = "ytsaurus.tech/operator-instance"
+// LabelInstance assigns a cluster to one of several operators.
+const LabelInstance = "ytsaurus.tech/operator-instance"
 
 // Options are the service's own flags.
 type Options struct {
@@ -55,7 +55,7 @@ type Options struct {
 
 // Assigned reports whether a resource is this operator's.
 func (o Options) Assigned(object client.Object) bool {
-	return object.GetLabels()[labelInstance] == o.Instance
+	return object.GetLabels()[LabelInstance] == o.Instance
 }
 
 type reconciler struct {

@@ -95,7 +95,7 @@ func (p *planner) bundleHealth(part component.Component) verdict {
 		return done
 	}
 	_, v := p.call(part.Group, "waiting for tablet cell bundle "+cypress.SysBundle, Call{
-		Name: "bundle health for " + part.Title(), Digest: cypress.SysBundle,
+		Name: bundleCheck + part.Title(), Digest: cypress.SysBundle,
 		Run: func(ctx context.Context, client *ytclient.Client) ([]metav1.Condition, error) {
 			health, err := cypress.BundleHealth(ctx, client, cypress.SysBundle)
 			if err == nil && health != cypress.Good {
@@ -125,6 +125,9 @@ func (p *planner) setupWith(part component.Component, setup component.Setup, tok
 	}
 	digest := p.digest(setup.Calls.Digest(), token, password)
 	stored, was := condition.Get(p.owner, setup.Condition), p.storedDigest(setup.Condition)
+	if token == Sealed && was != "" {
+		digest = was
+	}
 	finished := condition.True(setup.Condition, "Done", "it is done")
 	switch {
 	case len(setup.Calls) == 0:

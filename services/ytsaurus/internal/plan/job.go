@@ -58,16 +58,19 @@ func JobCondition(part component.Component, job component.Job) string {
 
 // tokenDigest stands for the tokens that a job registers, if there are any.
 func (p *planner) tokenDigest(part component.Component, job component.Job) string {
-	inputs := []any{part.Cluster.UID}
+	inputs, sealed := []any{part.Cluster.UID}, true
 	for _, secret := range part.TokenSecrets() {
 		if slices.ContainsFunc(job.Env, func(v corev1.EnvVar) bool {
 			return v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil && v.ValueFrom.SecretKeyRef.Name == secret.Name
 		}) {
-			inputs = append(inputs, p.token(secret.Name))
+			inputs, sealed = append(inputs, p.token(secret.Name)), sealed && string(p.token(secret.Name)) == Sealed
 		}
 	}
 	if len(inputs) == 1 {
 		return ""
+	}
+	if live := p.seen.Jobs[part.JobName(job)]; sealed && live != nil && live.Annotations[annotationToken] != "" {
+		return live.Annotations[annotationToken]
 	}
 	return component.Hash(inputs...)[:16]
 }

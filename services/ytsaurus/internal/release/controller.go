@@ -113,9 +113,18 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, object T) (reconcile.Resu
 }
 
 func (r *reconciler[T]) plan(ctx context.Context, reader client.Reader, object T) (Plan, error) {
-	children, err := controller.Observe(ctx, reader, object)
+	seen, err := Observe(ctx, reader, object)
 	if err != nil {
 		return Plan{}, err
+	}
+	return Next(object, seen, r.options.Domain), nil
+}
+
+// Observe returns what a release is planned from.
+func Observe(ctx context.Context, reader client.Reader, object Object) (Observed, error) {
+	children, err := controller.Observe(ctx, reader, object)
+	if err != nil {
+		return Observed{}, err
 	}
 	seen := Observed{Observed: children}
 	if name := ClusterName(object); name != "" {
@@ -125,10 +134,10 @@ func (r *reconciler[T]) plan(ctx context.Context, reader client.Reader, object T
 			seen.ClusterRecords, err = controller.Records(ctx, reader, yt)
 		}
 		if err != nil && !apierrors.IsNotFound(err) {
-			return Plan{}, fmt.Errorf("reading Ytsaurus %s: %w", name, err)
+			return Observed{}, fmt.Errorf("reading Ytsaurus %s: %w", name, err)
 		}
 	}
-	return Next(object, seen, r.options.Domain), nil
+	return seen, nil
 }
 
 var errOutdated = errors.New("the release has changed or gone since it was cached")

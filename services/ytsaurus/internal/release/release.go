@@ -92,6 +92,14 @@ func (r release) check() error {
 // ClusterName returns the name of the Ytsaurus that a Chyt or a Spyt is for.
 func ClusterName(object client.Object) string { return releaseOf(object).cluster }
 
+// Describe returns a Chyt or a Spyt as a component of its cluster.
+func Describe(object client.Object, c layout.Cluster) component.Component {
+	return releaseOf(object).describe(c)
+}
+
+// Status returns the status of a Chyt or a Spyt, not a copy.
+func Status(object client.Object) *ytv1.ReleaseStatus { return releaseOf(object).status }
+
 // Render returns what a Chyt or a Spyt consists of once it has finished. Its Secret has no token.
 func Render(object client.Object, yt *ytv1.Ytsaurus, domain string) ([]client.Object, error) {
 	r, c := releaseOf(object), layout.Cluster{Ytsaurus: yt, Domain: domain}

@@ -174,6 +174,11 @@ func (r *reconciler[T]) plan(ctx context.Context, g group) (Plan, error) {
 	return Plan{}, errOutdated
 }
 
+// Observe returns what a group is planned from, but for the overrides.
+func Observe(ctx context.Context, reader client.Reader, object client.Object) (Observed, error) {
+	return observe(ctx, reader, groupOf(object))
+}
+
 // observe leaves out the overrides. It reads the groups last, so that children which went with their group are not made again.
 func observe(ctx context.Context, reader client.Reader, g group) (seen Observed, err error) {
 	namespace, labelled := client.InNamespace(g.GetNamespace()), client.HasLabels{layout.LabelCluster}
