@@ -93,9 +93,13 @@ ifneq ($(filter deploy,$(MODULE)),)
 	@linter=$$($(PREPARE) -print golangci-lint) && export GOWORK=off && cd tools && go vet ./... && "$$linter" run ./...
 endif
 
-generate: ## Write deep copies, CRDs, charts, kustomize bases and CI workflows from the Go source
+generate: ## Write deep copies, CRDs, charts, kustomize bases, CI workflows and the reference from the Go source
 	@GOWORK=off go build -C tools -o ../bin/tools/generate ./generate
 	@helm=$$($(PREPARE) -print helm) && bin/tools/generate -helm "$$helm" $(SERVICES)
+# The pages of flags need every binary, so picking services leaves them as they are.
+ifeq ($(SERVICES),$(ALL_SERVICES))
+	@$(PREPARE) $(SERVICES) kubectl-quintet && bin/tools/generate -flags bin
+endif
 
 tidy: ## Tidy every go.mod, and keep their versions equal
 	@go work sync
@@ -103,5 +107,5 @@ tidy: ## Tidy every go.mod, and keep their versions equal
 
 check-generated: ## Fail if `make generate tidy` changes anything
 	@state() { git status --porcelain; git diff; }; before=$$(state); \
-	rm -rf deploy/crds deploy/charts deploy/kustomize .github/workflows/ci-*.yaml; $(MAKE) --no-print-directory generate tidy SERVICES="$(ALL_SERVICES)" || exit 1; \
+	rm -rf deploy/crds deploy/charts deploy/kustomize docs/reference .github/workflows/ci-*.yaml; $(MAKE) --no-print-directory generate tidy SERVICES="$(ALL_SERVICES)" || exit 1; \
 	if [ "$$before" != "$$(state)" ]; then git status --short; echo "Generated files were out of date: commit the changes above." >&2; exit 1; fi
