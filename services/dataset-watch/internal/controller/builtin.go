@@ -46,8 +46,10 @@ func setupProfile(m *manager.Manager, settings plan.Settings) error {
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 			// Processes that share a cluster may have different images, and must not fight over it.
 			shared := m.Options.WatchFilter != "" || len(m.Options.Namespaces) > 0
+			profile := plan.BuiltInProfile(settings)
+			settings.Record(profile)
 			_, err := m.Applier.Apply(ctx, apply.Set{
-				Objects: []apply.Object{{Object: plan.BuiltInProfile(settings), Once: shared}},
+				Objects: []apply.Object{{Object: profile, Once: shared}},
 				Owns:    func(client.Object) bool { return true },
 			})
 			return reconcile.Result{}, err

@@ -32,7 +32,7 @@ func Follow(m *manager.Manager) (*Others, error) {
 	others := &Others{cache: m.GetCache(), kinds: map[string]*manager.Optional{}}
 	for _, kind := range plan.OtherEngineKinds {
 		optional, err := m.Optional(manager.OptionalKind{
-			CRD: strings.ToLower(kind) + "s." + fluid.GroupVersion.Group, Versions: []client.Object{metadataOf(kind)},
+			CRD: strings.ToLower(kind) + "s." + fluid.GroupVersion.Group, Versions: []client.Object{MetadataOf(kind)},
 		})
 		if err != nil {
 			return nil, fmt.Errorf("following the CRD of %s: %w", kind, err)
@@ -71,7 +71,7 @@ func (o *Others) Kind(ctx context.Context, key client.ObjectKey) (string, error)
 	for _, kind := range plan.OtherEngineKinds {
 		version, err := o.kinds[kind].Version(ctx)
 		if err == nil && version != "" {
-			if err = o.cache.Get(ctx, key, metadataOf(kind)); err == nil {
+			if err = o.cache.Get(ctx, key, MetadataOf(kind)); err == nil {
 				return kind, nil
 			}
 		}
@@ -82,6 +82,7 @@ func (o *Others) Kind(ctx context.Context, key client.ObjectKey) (string, error)
 	return "", nil
 }
 
-func metadataOf(kind string) *metav1.PartialObjectMetadata {
+// MetadataOf returns an empty runtime of another engine.
+func MetadataOf(kind string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: fluid.GroupVersion.String(), Kind: kind}}
 }

@@ -89,6 +89,19 @@ func newestOfEach(jobs []*batchv1.Job) []*batchv1.Job {
 	return slices.CompactFunc(sorted, func(a, b *batchv1.Job) bool { return a.Labels[labelCronJob] == b.Labels[labelCronJob] })
 }
 
+// LatestJobs returns the Jobs of the operation's only run, or of its latest.
+func (s *Observed) LatestJobs() []*batchv1.Job {
+	if s.IsCron() {
+		return newestOfEach(s.Jobs)
+	}
+	return s.Jobs
+}
+
+// JobCount returns how many Jobs the status says were made.
+func (o *Operation) JobCount() int {
+	return len(strings.FieldsFunc(o.Status.Infos[infoJobs], func(r rune) bool { return r == ',' }))
+}
+
 func (p *Plan) setInfo(key, value string) {
 	if value == "" {
 		delete(p.Status.Infos, key)

@@ -105,7 +105,11 @@ func (b *builder) planConfig() error {
 		existing, was = b.ConfigMap, b.ConfigMap.Data[configKey]
 	}
 	if existing != nil && b.Owns(existing) {
-		b.announce(&meta, existing, was != text && !sameConfig(was, config))
+		changed := was != text && !sameConfig(was, config)
+		if changed {
+			b.plan.Felt.Config = describeChange(was, config)
+		}
+		b.announce(&meta, existing, changed)
 	}
 
 	var object client.Object = &corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{configKey: text}}
@@ -137,6 +141,7 @@ func (b *builder) announce(config *metav1.ObjectMeta, existing client.Object, ch
 			continue
 		}
 		metav1.SetMetaDataAnnotation(config, annotationConfigChange, change)
+		b.plan.Felt.Told = append(b.plan.Felt.Told, pod)
 		if !changed {
 			b.plan.Edits = append(b.plan.Edits, edit(pod, func(pod *corev1.Pod) {
 				count, _ := strconv.Atoi(pod.Annotations[annotationConfigCounter])

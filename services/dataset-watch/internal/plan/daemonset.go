@@ -88,6 +88,7 @@ func (b *builder) planDaemonSet() error {
 			was, ok := live.Spec.Template.Spec.NodeSelector[key]
 			return key != b.fuseNodeLabel() && (!ok || was != value)
 		})
+		b.plan.Felt.SelectorWaits = len(want.Spec.Template.Spec.NodeSelector) < len(template.Spec.NodeSelector)
 	}
 	b.write(want, live)
 	b.replaceStalePods(live, hash, busy)
@@ -103,10 +104,15 @@ func (b *builder) replaceStalePods(live *appsv1.DaemonSet, hash string, busy map
 		case pod.Annotations[annotationRendered] == hash:
 		case busy[pod.Spec.NodeName] && !b.servesNobody(pod):
 			kept = append(kept, pod.Spec.NodeName)
+			b.plan.Felt.Kept = append(b.plan.Felt.Kept, pod)
 		case b.spec.Fuse.CleanPolicy == fluid.CleanOnFuseChanged && !busy[pod.Spec.NodeName]:
 			// The node plugin takes the label off such a node, if it still finds the pod stale.
-		case settled:
-			b.plan.remove(pod)
+			b.plan.Felt.Retired = append(b.plan.Felt.Retired, pod)
+		default:
+			b.plan.Felt.Replaced = append(b.plan.Felt.Replaced, pod)
+			if settled {
+				b.plan.remove(pod)
+			}
 		}
 	}
 	if len(kept) > 0 {

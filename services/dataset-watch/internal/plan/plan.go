@@ -88,6 +88,9 @@ type Plan struct {
 	// Restored is the Dataset's [ConditionRestored], if it is to have that.
 	Restored *metav1.Condition
 
+	// Felt is what this pass and the later ones do to the FUSE pods that run now.
+	Felt Felt
+
 	// These serve [Cost].
 	fuse, workers *corev1.PodTemplateSpec
 	volumeHashes  [2]string

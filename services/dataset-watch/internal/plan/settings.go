@@ -1,8 +1,13 @@
 package plan
 
 import (
+	"encoding/json"
 	"net/netip"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fluid "quintet.dev/api/fluid/v1alpha1"
 )
 
 // Binary is where the mount image has our program. It is also the image's entry point.
@@ -37,4 +42,37 @@ func DefaultSettings() Settings {
 		MountRoot: "/runtime-mnt", LocalRoots: []string{"/mnt", "/data"}, MountImage: "quintet.local/dataset-watch-mount",
 		SidecarMode: "auto", AutoRuntimeDelay: 10 * time.Second, StatisticsInterval: time.Minute,
 	}
+}
+
+// annotationSettings, on the built-in profile, tells the command line the flags that shape what is made.
+const annotationSettings = "quintet.dev/settings"
+
+type recordedSettings struct {
+	MountRoot        *string   `json:"mountRoot"`
+	ConfigInSecret   *bool     `json:"configInSecret"`
+	LocalRoots       *[]string `json:"localRoots"`
+	MountImage       *string   `json:"mountImage"`
+	MountPullSecrets *[]string `json:"mountPullSecrets"`
+	AllowEnvAuth     *bool     `json:"allowEnvAuth"`
+}
+
+func (s *Settings) recorded() *recordedSettings {
+	return &recordedSettings{&s.MountRoot, &s.ConfigInSecret, &s.LocalRoots, &s.MountImage, &s.MountPullSecrets, &s.AllowEnvAuth}
+}
+
+// Record writes the settings on the built-in profile.
+func (s Settings) Record(profile *fluid.ThinRuntimeProfile) {
+	// No list is null, which would be read as absent. Strings and booleans always encode.
+	s.LocalRoots, s.MountPullSecrets = append([]string{}, s.LocalRoots...), append([]string{}, s.MountPullSecrets...)
+	encoded, _ := json.Marshal(s.recorded())
+	metav1.SetMetaDataAnnotation(&profile.ObjectMeta, annotationSettings, string(encoded))
+}
+
+// RecordedSettings returns what the built-in profile records, or else the defaults and false.
+func RecordedSettings(profile *fluid.ThinRuntimeProfile) (Settings, bool) {
+	settings := DefaultSettings()
+	if profile == nil || json.Unmarshal([]byte(profile.Annotations[annotationSettings]), settings.recorded()) != nil {
+		return DefaultSettings(), false
+	}
+	return settings, true
 }

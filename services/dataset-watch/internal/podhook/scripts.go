@@ -48,21 +48,30 @@ type scripts struct {
 }
 
 func (s scripts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	set, err := Scripts(ctx, s.m.GetCache(), request.Name, func(runtime *fluid.ThinRuntime) bool { return s.m.Serves(runtime) })
+	if err == nil {
+		_, err = s.m.Applier.Apply(ctx, set)
+	}
+	return reconcile.Result{}, err
+}
+
+// Scripts plans a namespace's scripts. The set is empty unless the caller serves one of its runtimes.
+func Scripts(ctx context.Context, reader client.Reader, namespace string, serves func(*fluid.ThinRuntime) bool) (apply.Set, error) {
 	var runtimes fluid.ThinRuntimeList
-	if err := s.m.GetCache().List(ctx, &runtimes, client.InNamespace(request.Name)); err != nil {
-		return reconcile.Result{}, err
+	if err := reader.List(ctx, &runtimes, client.InNamespace(namespace)); err != nil {
+		return apply.Set{}, err
 	}
 	// Every shard plans from all the runtimes, so that they agree.
-	l, active := &lookup{ctx: ctx, reader: s.m.GetCache()}, false
+	l, active := &lookup{ctx: ctx, reader: reader}, false
 	var served []inject.Served
 	for _, runtime := range runtimes.Items {
 		if p := l.parts(runtime.Namespace, runtime.Name); p.volume != nil && p.fuse != nil {
 			served = append(served, inject.Served{Runtime: p.runtime, Volume: p.volume, Fuse: &p.fuse.Spec.Template.Spec})
-			active = active || s.m.Serves(p.runtime) && !scope.Paused(p.runtime) && p.runtime.DeletionTimestamp == nil
+			active = active || serves(p.runtime) && !scope.Paused(p.runtime) && p.runtime.DeletionTimestamp == nil
 		}
 	}
 	if l.err != nil || !active {
-		return reconcile.Result{}, l.err
+		return apply.Set{}, l.err
 	}
 	set := apply.Set{
 		Objects: apply.Objects(inject.Scripts(served)...),
@@ -71,13 +80,12 @@ func (s scripts) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	// A runtime whose volume is being made again still needs its script.
 	if len(served) == len(runtimes.Items) {
 		var existing corev1.ConfigMapList
-		if err := s.m.GetCache().List(ctx, &existing, client.InNamespace(request.Name), client.HasLabels{inject.LabelScripts}); err != nil {
-			return reconcile.Result{}, err
+		if err := reader.List(ctx, &existing, client.InNamespace(namespace), client.HasLabels{inject.LabelScripts}); err != nil {
+			return apply.Set{}, err
 		}
 		for i := range existing.Items {
 			set.Existing = append(set.Existing, &existing.Items[i])
 		}
 	}
-	_, err := s.m.Applier.Apply(ctx, set)
-	return reconcile.Result{}, err
+	return set, nil
 }

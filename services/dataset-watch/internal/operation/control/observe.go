@@ -37,6 +37,17 @@ func newObserver(m *manager.Manager, settings plan.Settings) *observer {
 	return &observer{cache: m.GetCache(), live: m.GetAPIReader(), settings: settings, namespaces: m.Options.Namespaces}
 }
 
+// Observe reads what the controller would, from a reader that has [AddIndexes].
+func Observe(ctx context.Context, reader client.Reader, settings plan.Settings, op *operation.Operation) (*operation.Observed, error) {
+	return (&observer{cache: reader, live: reader, settings: settings}).observe(ctx, op)
+}
+
+// List returns the operations of every kind in a namespace.
+func List(ctx context.Context, reader client.Reader, namespace string) (map[operation.Ref]*operation.Operation, error) {
+	all := map[operation.Ref]*operation.Operation{}
+	return all, addOthers(ctx, reader, all, client.InNamespace(namespace))
+}
+
 // observe reads from the cache.
 func (o *observer) observe(ctx context.Context, op *operation.Operation) (*operation.Observed, error) {
 	return o.read(ctx, o.cache, op)

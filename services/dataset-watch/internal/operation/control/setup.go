@@ -73,16 +73,24 @@ var indexes = map[string]func(*operation.Operation) []string{
 	},
 }
 
-// Setup adds a controller for each kind, one that records where Jobs ran, and one that
-// drops the entries of operations that have gone.
-func Setup(ctx context.Context, m *manager.Manager, settings plan.Settings) error {
+// AddIndexes adds the indexes that [Observe] and the controllers' watches need.
+func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	for _, kind := range operation.Kinds {
 		for name, values := range indexes {
 			object, _ := operation.New(kind)
-			if err := m.GetFieldIndexer().IndexField(ctx, object, name, func(o client.Object) []string { return values(operation.Of(o)) }); err != nil {
+			if err := indexer.IndexField(ctx, object, name, func(o client.Object) []string { return values(operation.Of(o)) }); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// Setup adds a controller for each kind, one that records where Jobs ran, and one that
+// drops the entries of operations that have gone.
+func Setup(ctx context.Context, m *manager.Manager, settings plan.Settings) error {
+	if err := AddIndexes(ctx, m.GetFieldIndexer()); err != nil {
+		return err
 	}
 	o := newObserver(m, settings)
 	return errors.Join(

@@ -74,7 +74,7 @@ func (r *reconciler) observe(ctx context.Context, in observe.Inputs) (seen, sour
 	key, _ := plan.Referent(in.Dataset)
 	source = &plan.Observed{Key: key}
 	if len(plan.ValidateDataset(in.Dataset)) == 0 && watches(r.manager, key.Namespace) {
-		if source, err = observeSource(ctx, r.observer.Cache, key); err != nil {
+		if source, err = ObserveSource(ctx, r.observer.Cache, key); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -126,7 +126,7 @@ func (r *reconciler) confirm(ctx context.Context, in observe.Inputs, seen, sourc
 	if err != nil {
 		return err
 	}
-	theirs, err := observeSource(ctx, r.observer.Live, source.Key)
+	theirs, err := ObserveSource(ctx, r.observer.Live, source.Key)
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,8 @@ import (
 	"quintet.dev/shared/scope"
 )
 
-// observeSource reads what a reference copies.
-func observeSource(ctx context.Context, reader client.Reader, key types.NamespacedName) (*plan.Observed, error) {
+// ObserveSource reads what a reference copies.
+func ObserveSource(ctx context.Context, reader client.Reader, key types.NamespacedName) (*plan.Observed, error) {
 	source := &plan.Observed{Key: key, Volumes: map[string]*corev1.PersistentVolume{}}
 	near := func(name string) types.NamespacedName {
 		return types.NamespacedName{Namespace: key.Namespace, Name: name}
