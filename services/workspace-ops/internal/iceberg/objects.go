@@ -41,7 +41,7 @@ func (c *Config) Objects(home string) (Objects, error) {
 		ObjectMeta: marked("", ClassName),
 		Spec:       v1alpha1.WorkspaceClassSpec{UpstreamVhost: true, KubeSphere: &v1alpha1.KubeSphere{Enabled: true}},
 	}}
-	for _, name := range []string{"fat", "sit", "uat"} {
+	for _, name := range environments {
 		o.Class.Spec.Environments = append(o.Class.Spec.Environments, v1alpha1.EnvironmentTemplate{Name: name, Sync: v1alpha1.SyncOnce})
 	}
 	err := errors.Join(o.addGitLab(c.GitLab, home), o.addHarbor(c.Harbor, home), o.addPipelines(c))

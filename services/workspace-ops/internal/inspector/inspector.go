@@ -23,7 +23,7 @@ func New() inspect.Service {
 	return inspect.Service{
 		Name:  service,
 		Kinds: []client.Object{&v1alpha1.WorkspaceClass{}, &v1alpha1.Workspace{}, &v1alpha1.Environment{}, &v1alpha1.Repository{}},
-		Why:   why, Summary: summary,
+		Plan:  planFor, Why: why, Summary: summary, Check: check,
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"quintet.dev/services/workspace-ops/internal/plan"
 )
 
-// Each of these is an identity, or the record of a release, in its own namespace.
-var unmirroredSecretTypes = []corev1.SecretType{corev1.SecretTypeServiceAccountToken, corev1.SecretTypeBootstrapToken, "helm.sh/release.v1"}
+// UnmirroredSecretTypes are each an identity, or the record of a release, in its own namespace.
+var UnmirroredSecretTypes = []corev1.SecretType{corev1.SecretTypeServiceAccountToken, corev1.SecretTypeBootstrapToken, "helm.sh/release.v1"}
 
 // Secrets are the [Rules] for Secrets. No objection may hold a value.
 type Secrets struct{ Plain }
@@ -39,7 +39,7 @@ func (Secrets) Takes(source client.Object, hop Hop) (bool, *Objection) {
 		return false, nil
 	case mode == "":
 		return opaque && hop.To.Sync == v1alpha1.SyncOnce, nil
-	case slices.Contains(unmirroredSecretTypes, secretType):
+	case slices.Contains(UnmirroredSecretTypes, secretType):
 		return false, objection("NeverMirrored",
 			"a Secret of type %s is never mirrored; remove annotation %s from it in %s", secretType, v1alpha1.MirrorAnnotation, hop.From.Namespace)
 	case mode != v1alpha1.MirrorKeys && mode != v1alpha1.MirrorValues:
@@ -76,7 +76,7 @@ func (Secrets) Settle(next *Copy, _ client.Object, _ *Stage) *Objection {
 	live, _ := next.Live.(*corev1.Secret)
 	foldStringData(planned)
 	mode := cmp.Or(asked(planned), v1alpha1.MirrorKeys)
-	if secretType := typeOf(planned); slices.Contains(unmirroredSecretTypes, secretType) ||
+	if secretType := typeOf(planned); slices.Contains(UnmirroredSecretTypes, secretType) ||
 		mode != v1alpha1.MirrorValues && secretType != corev1.SecretTypeOpaque {
 		return objection("InvalidOverride", "an override cannot make this a Secret of type %.63s; remove type from it", secretType)
 	}
