@@ -50,6 +50,24 @@ var _ = Describe("Moving from iceberg", func() {
 		deploy("berg-fat/api", "api:1")
 		before := must(deployment("berg-fat/api"))
 
+		By("checking what a takeover would do")
+		deploy("berg-fat/cart", "cart:1", ofCart)
+		v3.template("ice.floe", "admin")
+		apply(`{apiVersion: v1, kind: Namespace, metadata: {name: berg-website, labels: {kubesphere.io/workspace: berg}}}`)
+		apply(`{apiVersion: v1, kind: Namespace, metadata: {name: floe-sit}}`)
+		Eventually(checked).Should(ContainElements(
+			HavePrefix("berg adopted: Namespace berg-fat "),
+			"berg changed: creates Namespace berg-sit",
+			"berg changed: creates RoleBinding berg-fat/quintet-user-ivy-operator: user ivy gets the role operator",
+			"berg changed: creates Deployment berg-uat/cart: is copied once",
+			HavePrefix("berg changed: gitlab Member berg/ivy: user ivy gets the role developer"),
+			HavePrefix(fmt.Sprint("berg unchecked: gitlab Group berg is adopted if its id is ", groups["berg"])),
+			HavePrefix("berg ignored: iceberg took namespace berg-website"),
+			HavePrefix("floe refused: namespace floe-sit exists without"),
+			HavePrefix("ice.floe refused: "),
+		))
+		Expect(checked()).NotTo(ContainElement(Or(HavePrefix("berg refused"), ContainSubstring("/api"))))
+
 		server, err := url.Parse(address)
 		Expect(err).NotTo(HaveOccurred())
 		file := filepath.Join(GinkgoT().TempDir(), "integrate.yaml")
@@ -73,6 +91,16 @@ var _ = Describe("Moving from iceberg", func() {
 		Expect(deployment("berg-fat/api")()).To(And(have("ObjectMeta.UID", before.UID), have("ObjectMeta.Generation", before.Generation)))
 		Eventually(workspace("floe")).Should(And(
 			report(v1alpha1.GitReadyCondition, metav1.ConditionFalse, "NotOwned"), report(v1alpha1.RegistryReadyCondition, metav1.ConditionFalse, "NotOwned")))
+
+		Eventually(deployment("berg-uat/cart")).Should(exist())
+		Eventually(bindingsIn("berg-fat")).Should(ContainElement("quintet-user-ivy-operator"))
+		Eventually(workspace("floe")).Should(report(v1alpha1.NamespacesReadyCondition, metav1.ConditionFalse, "NotOwned", "floe-sit"))
+		Expect(checked()).To(ContainElement("berg served: it has its Workspace"))
+
+		By("planning for a change in KubeSphere")
+		Eventually(planned).WithArguments(`{apiVersion: iam.kubesphere.io/v1alpha2, kind: User, metadata: {name: ivy},
+  spec: {email: ivy@example.com}, status: {state: Disabled}}`).Should(WithTransform(lines, ContainElements(
+			"update Workspace berg", "delete RoleBinding berg-fat/quintet-user-ivy-operator", "delete gitlab Member berg/ivy", "update gitlab Account ivy")))
 
 		By("giving each User an account, which is blocked while they are disabled")
 		accounts := func() ([]*sdk.User, error) {
