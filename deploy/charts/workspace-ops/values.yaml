@@ -50,6 +50,12 @@ priorityClassName: ""
 podDisruptionBudget:
   enabled: true
 
+metrics:
+  # Serve HTTPS, and only to tokens that may get /metrics. false serves plain HTTP to anyone.
+  secure: true
+  # ServiceAccounts that get that right, as {namespace: monitoring, name: prometheus}.
+  readers: []
+
 # Needs the Prometheus operator's CRDs.
 serviceMonitor:
   enabled: false

@@ -26,6 +26,7 @@ func New() manager.Service {
 	return manager.Service{
 		Name:        "aws-pools",
 		AddToScheme: AddToScheme,
+		Inspector:   Inspector,
 		ShardLabel:  clusterv1.WatchLabel,
 		AddFlags:    options.AddFlags,
 		Validate:    options.Validate,

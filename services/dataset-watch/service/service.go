@@ -46,6 +46,7 @@ func New() manager.Service {
 	return manager.Service{
 		Name:              "dataset-watch",
 		AddToScheme:       AddToScheme,
+		Inspector:         Inspector,
 		AddFlags:          f.add,
 		Validate:          f.validate,
 		Cache:             func(manager.Options) map[client.Object]cache.ByObject { return observe.CacheLimits() },

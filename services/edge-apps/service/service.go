@@ -68,7 +68,13 @@ func New() manager.Service {
 		AddFlags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&propagate, "enable-sync-nodepool-configurations", true, "put each pool's labels, annotations and taints on its nodes")
 		},
-		Cache: controller.Cache,
+		Cache:     controller.Cache,
+		Inspector: Inspector,
+		// Apps read pools even where OpenYurt keeps them.
+		Assigned: func(m *manager.Manager, object client.Object) bool {
+			_, pool := object.(*v1beta1.NodePool)
+			return !pool || m.Runs(controllerOf["NodePool"])
+		},
 		Controllers: []manager.Controller{
 			{
 				Name:  "nodepool",

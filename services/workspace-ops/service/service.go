@@ -43,6 +43,7 @@ func New() manager.Service {
 	return manager.Service{
 		Name:        name,
 		AddToScheme: AddToScheme,
+		Inspector:   Inspector,
 		AddFlags: func(flags *pflag.FlagSet) {
 			flags.DurationVar(&poll, "poll-interval", 5*time.Minute, "how often the Git servers are read again")
 			legacy.AddFlag(flags)

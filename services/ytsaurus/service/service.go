@@ -79,7 +79,9 @@ func New() manager.Service {
 			}
 			return checkProxy(options.Proxy)
 		},
-		Cache: func(manager.Options) map[client.Object]cache.ByObject { return controller.Cache() },
+		Cache:     func(manager.Options) map[client.Object]cache.ByObject { return controller.Cache() },
+		Inspector: Inspector,
+		Assigned:  func(_ *manager.Manager, object client.Object) bool { return options.Assigned(object) },
 		Controllers: slices.Concat([]manager.Controller{{
 			Name:  "ytsaurus",
 			Needs: []client.Object{&ytv1.Ytsaurus{}},

@@ -56,7 +56,7 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 			const ca = "Y2E="
 			hooks := "validatingwebhookconfiguration/quintet-" + service
 			c.kubectl(ctx, "patch", hooks, "--type=json", "-p", `[{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": "`+ca+`"}]`)
-			c.helm(ctx, "upgrade", "quintet-"+service, chart(service), "--wait", "--set", "image.tag=next,networkPolicy.enabled=true")
+			c.helm(ctx, "upgrade", "quintet-"+service, chart(service), "--wait", "--set", "image.tag=next,networkPolicy.enabled=true", "--set", readers)
 			Expect(c.field(ctx, service, "..image")).To(HaveSuffix(service + ":next"))
 			Expect(c.field(ctx, service, ".status.updatedReplicas")).To(Equal("2"))
 			Expect(c.kubectl(ctx, "get", hooks, "-o", "jsonpath={.webhooks[0].clientConfig.caBundle}")).To(Equal(ca))
@@ -67,7 +67,7 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 		c.helm(ctx, "upgrade", "quintet-edge-apps", chart("edge-apps"), "--set", "crds.install=false")
 		Expect(c.crds(ctx)).To(ContainElements(shippedCRDs()))
 		c.helm(ctx, "uninstall", "quintet-edge-apps")
-		c.helm(ctx, "install", "quintet-edge-apps", chart("edge-apps"))
+		c.helm(ctx, "install", "quintet-edge-apps", chart("edge-apps"), "--set", readers)
 	})
 
 	It("give each binary the arguments and the rights to reconcile its example", func(ctx context.Context) {
@@ -79,6 +79,10 @@ var _ = Describe("the five charts, side by side", Ordered, func() {
 		Expect(c.kubectl(ctx, "get", "nodepools.v1alpha1.apps.openyurt.io", "-o", "name")).To(ContainSubstring("leeds"), "conversion works")
 		Eventually(c.Kubectl).WithArguments(ctx, "", "run", "opted-in", "--image=none", "-n", "dataset-watch-example", "--labels=fuse.serverful.fluid.io/inject=true",
 			"--dry-run=server", "-o", "jsonpath={.spec.affinity}").Should(ContainSubstring("fluid.io/dataset-num"), "the pod webhook answers")
+	})
+
+	It("serve metrics to their readers alone, as the ServiceMonitors ask for them", func(ctx context.Context) {
+		forAll(func(service string) { c.expectGuardedMetrics(ctx, service) })
 	})
 
 	It("uninstall, and leave the CRDs, users' objects and what was made for them", func(ctx context.Context) {

@@ -191,8 +191,11 @@ type serviceMonitor struct {
 	Spec              struct {
 		Selector  metav1.LabelSelector `json:"selector"`
 		Endpoints []struct {
-			Port     string `json:"port"`
-			Interval string `json:"interval"`
+			Port            string            `json:"port"`
+			Interval        string            `json:"interval"`
+			Scheme          string            `json:"scheme"`
+			BearerTokenFile string            `json:"bearerTokenFile"`
+			TLSConfig       serviceMonitorTLS `json:"tlsConfig"`
 		} `json:"endpoints"`
 	} `json:"spec"`
 }

@@ -13,6 +13,11 @@ labels:
 app.kubernetes.io/name: quintet-dataset-watch
 {{- end }}
 
+{{/* Is not empty if scrapes need a token. They do unless told otherwise, also after helm upgrade --reuse-values. */}}
+{{- define "quintet.secureMetrics" }}
+{{- if dig "secure" true (.Values.metrics | default dict) }}true{{ end }}
+{{- end }}
+
 {{/* A role with its binding to the service's account. With no namespace it is a ClusterRole. */}}
 {{- define "quintet.role" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}

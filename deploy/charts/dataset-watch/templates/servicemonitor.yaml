@@ -11,4 +11,13 @@ spec:
   endpoints:
   - port: metrics
     interval: {{ .Values.serviceMonitor.interval }}
+    {{- if include "quintet.secureMetrics" . }}
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    # The metrics have the webhooks' certificate.
+    tlsConfig:
+      serverName: quintet-dataset-watch-webhook.{{ .Release.Namespace }}.svc
+      ca:
+        secret: {name: fluid-webhook-certs, key: ca.crt}
+    {{- end }}
 {{- end }}

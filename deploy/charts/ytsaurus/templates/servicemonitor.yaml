@@ -11,4 +11,13 @@ spec:
   endpoints:
   - port: metrics
     interval: {{ .Values.serviceMonitor.interval }}
+    {{- if include "quintet.secureMetrics" . }}
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    # The metrics have the webhooks' certificate.
+    tlsConfig:
+      serverName: quintet-ytsaurus-webhook.{{ .Release.Namespace }}.svc
+      ca:
+        secret: {name: quintet-ytsaurus-webhook, key: ca.crt}
+    {{- end }}
 {{- end }}

@@ -45,6 +45,9 @@ spec:
         {{- tpl . $ | trim | nindent 8 }}
         {{- end }}
         - --leader-elect
+        {{- if include "quintet.secureMetrics" . }}
+        - --metrics-secure
+        {{- end }}
         - --service-namespace={{ .Release.Namespace }}
         - --concurrency={{ .Values.concurrency | int }}
         - --log-level={{ .Values.logLevel }}

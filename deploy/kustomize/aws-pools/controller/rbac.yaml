@@ -12,6 +12,38 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: quintet-aws-pools-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-aws-pools
+    app.kubernetes.io/part-of: quintet
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-aws-pools-metrics-reader
+  labels:
+    app.kubernetes.io/name: quintet-aws-pools
+    app.kubernetes.io/part-of: quintet
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: quintet-aws-pools
   labels:
     app.kubernetes.io/name: quintet-aws-pools
@@ -172,6 +204,22 @@ rules:
   verbs:
   - create
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quintet-aws-pools-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-aws-pools
+    app.kubernetes.io/part-of: quintet
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: quintet-aws-pools-metrics-auth
+subjects:
+- kind: ServiceAccount
+  name: quintet-aws-pools
+  namespace: "quintet-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -30,6 +30,38 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: quintet-dataset-watch-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-dataset-watch
+    app.kubernetes.io/part-of: quintet
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-dataset-watch-metrics-reader
+  labels:
+    app.kubernetes.io/name: quintet-dataset-watch
+    app.kubernetes.io/part-of: quintet
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: quintet-dataset-watch
   labels:
     app.kubernetes.io/name: quintet-dataset-watch
@@ -266,6 +298,22 @@ rules:
 - apiGroups: [data.fluid.io]
   resources: [thinruntimeprofiles]
   verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quintet-dataset-watch-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-dataset-watch
+    app.kubernetes.io/part-of: quintet
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: quintet-dataset-watch-metrics-auth
+subjects:
+- kind: ServiceAccount
+  name: quintet-dataset-watch
+  namespace: "quintet-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -81,6 +81,7 @@ spec:
         - "--mount-image=quintet.local/dataset-watch-mount:v0.0.0-devel"
         - "--mount-root=/runtime-mnt"
         - --leader-elect
+        - --metrics-secure
         - --service-namespace=quintet-system
         - --concurrency=10
         - --log-level=info

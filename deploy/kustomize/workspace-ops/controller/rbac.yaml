@@ -12,6 +12,38 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: quintet-workspace-ops-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-workspace-ops-metrics-reader
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: quintet-workspace-ops
   labels:
     app.kubernetes.io/name: quintet-workspace-ops
@@ -293,6 +325,22 @@ rules:
 - apiGroups: [workspace.quintet.dev]
   resources: [environments, repositories]
   verbs: [create, delete, deletecollection, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quintet-workspace-ops-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-workspace-ops
+    app.kubernetes.io/part-of: quintet
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: quintet-workspace-ops-metrics-auth
+subjects:
+- kind: ServiceAccount
+  name: quintet-workspace-ops
+  namespace: "quintet-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

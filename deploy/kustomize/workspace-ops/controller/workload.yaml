@@ -79,6 +79,7 @@ spec:
         imagePullPolicy: IfNotPresent
         args:
         - --leader-elect
+        - --metrics-secure
         - --service-namespace=quintet-system
         - --concurrency=10
         - --log-level=info

@@ -12,6 +12,38 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: quintet-ytsaurus-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-ytsaurus
+    app.kubernetes.io/part-of: quintet
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quintet-ytsaurus-metrics-reader
+  labels:
+    app.kubernetes.io/name: quintet-ytsaurus
+    app.kubernetes.io/part-of: quintet
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: quintet-ytsaurus
   labels:
     app.kubernetes.io/name: quintet-ytsaurus
@@ -134,6 +166,22 @@ rules:
   verbs:
   - create
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quintet-ytsaurus-metrics-auth
+  labels:
+    app.kubernetes.io/name: quintet-ytsaurus
+    app.kubernetes.io/part-of: quintet
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: quintet-ytsaurus-metrics-auth
+subjects:
+- kind: ServiceAccount
+  name: quintet-ytsaurus
+  namespace: "quintet-system"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
