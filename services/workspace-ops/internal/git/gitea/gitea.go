@@ -9,6 +9,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
+	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
 )
 
@@ -146,10 +147,8 @@ func unlessAbsent(response *sdk.Response, err error) error {
 	return failure(response, err)
 }
 
-// missing tells Gitea's own 404 from that of a proxy with no route to it, which
-// must not pass for a deleted organisation.
 func missing(response *sdk.Response) bool {
-	return response != nil && response.StatusCode == http.StatusNotFound && isJSON(response)
+	return response != nil && git.Missing(response.Response)
 }
 
 // renamed tells a redirect to a new name from one to another server
@@ -163,12 +162,7 @@ func renamed(response *sdk.Response) bool {
 	return err == nil && to.Scheme == from.Scheme && to.Host == from.Host && strings.Contains(to.Path, "/api/v1/")
 }
 
-func isJSON(response *sdk.Response) bool {
-	return strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
-}
-
-// failure repeats the server's words only where they explain a refusal. Others
-// may quote the credentials, or hold a request's ID.
+// failure returns a call's error as the controllers know it.
 func failure(response *sdk.Response, err error) error {
 	if err == nil {
 		return nil
@@ -176,12 +170,5 @@ func failure(response *sdk.Response, err error) error {
 	if response == nil {
 		return git.Unreachable(err)
 	}
-	failed := &git.Error{Status: response.StatusCode}
-	switch {
-	case !isJSON(response) || failed.Status < http.StatusBadRequest:
-		failed.Detail = "this is not an answer of Gitea's API"
-	case failed.Refused() || failed.Status == http.StatusForbidden:
-		failed.Detail = err.Error()
-	}
-	return failed
+	return git.Answered(v1alpha1.GitProviderGitea, response.Response, err.Error())
 }

@@ -12,6 +12,7 @@ import (
 
 	sdk "gitlab.com/gitlab-org/api/client-go/v3"
 
+	"quintet.dev/api/workspace/v1alpha1"
 	"quintet.dev/services/workspace-ops/internal/git"
 )
 
@@ -75,8 +76,8 @@ func absent(response *sdk.Response) bool {
 	if response == nil {
 		return false
 	}
-	if response.StatusCode == http.StatusNotFound {
-		return isJSON(response)
+	if git.Missing(response.Response) {
+		return true
 	}
 	to, err := response.Location()
 	from := response.Request.URL
@@ -93,12 +94,7 @@ func unlessAbsent(response *sdk.Response, err error) error {
 	return failure(response, err)
 }
 
-func isJSON(response *sdk.Response) bool {
-	return strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
-}
-
-// failure repeats the server's words only where they explain a refusal. Others may quote
-// the credentials, or hold a request's ID.
+// failure returns a call's error as the controllers know it.
 func failure(response *sdk.Response, err error) error {
 	if err == nil {
 		return nil
@@ -106,13 +102,9 @@ func failure(response *sdk.Response, err error) error {
 	if response == nil {
 		return git.Unreachable(err)
 	}
-	failed := &git.Error{Status: response.StatusCode}
-	answer, explained := errors.AsType[*sdk.ErrorResponse](err)
-	switch {
-	case !isJSON(response) || failed.Status < http.StatusBadRequest:
-		failed.Detail = "this is not an answer of GitLab's API"
-	case explained && (failed.Refused() || failed.Status == http.StatusForbidden):
-		failed.Detail = answer.Message
+	var words string
+	if answer, explained := errors.AsType[*sdk.ErrorResponse](err); explained {
+		words = answer.Message
 	}
-	return failed
+	return git.Answered(v1alpha1.GitProviderGitLab, response.Response, words)
 }

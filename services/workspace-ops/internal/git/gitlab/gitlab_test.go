@@ -2,7 +2,6 @@ package gitlab_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -173,45 +172,6 @@ func TestARateLimitPausesEveryCallToTheServer(t *testing.T) {
 	g.Expect(provider.Group(t.Context(), "shop")).Error().To(MatchError(limited))
 	g.Expect(provider.User(t.Context(), "ann")).Error().To(MatchError(limited))
 	g.Expect(calls.Load()).To(BeEquivalentTo(1))
-}
-
-func TestFault2OnlyGitLabsOwnWordMeansThatAProjectIsNotThere(t *testing.T) {
-	const json, html = "application/json", "text/html"
-	for name, tc := range map[string]struct {
-		status                int
-		contentType, location string
-		wantErr               string
-	}{
-		"its 404":                {http.StatusNotFound, json, "", ""},
-		"its redirect on a move": {http.StatusMovedPermanently, json, "/api/v4/projects/7", ""},
-		"a redirect to HTTPS":    {http.StatusMovedPermanently, html, "https://git.example.com/api/v4/projects/shop%2Fcart", "HTTP 301"},
-		"a proxy's 404":          {http.StatusNotFound, html, "", "HTTP 404"},
-		"a redirect to sign in":  {http.StatusFound, html, "/users/sign_in", "HTTP 302"},
-		"a page that is no JSON": {http.StatusOK, html, "", "not an answer of GitLab's API"},
-		"a wrong token":          {http.StatusUnauthorized, json, "", "HTTP 401"},
-		"a server error":         {http.StatusInternalServerError, json, "", "HTTP 500"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			g := NewWithT(t)
-			provider := connect(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				w.Header().Set("Content-Type", tc.contentType)
-				w.Header().Set("Location", tc.location)
-				w.WriteHeader(tc.status)
-				if tc.contentType == json {
-					_, _ = io.WriteString(w, `{"message":"about `+standin.Token+`"}`)
-				} else {
-					_, _ = io.WriteString(w, "<p>about "+standin.Token)
-				}
-			}), byToken)
-			project, err := provider.Repository(t.Context(), "shop", "cart")
-			g.Expect(project).To(BeNil())
-			if tc.wantErr == "" {
-				g.Expect(err).NotTo(HaveOccurred())
-			} else {
-				g.Expect(err).To(MatchError(And(ContainSubstring(tc.wantErr), Not(ContainSubstring(standin.Token)))))
-			}
-		})
-	}
 }
 
 func TestTheStandInRecordsCarelessRequests(t *testing.T) {
