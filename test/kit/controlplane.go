@@ -40,7 +40,17 @@ func (s *Sandbox) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.run(ctx, process.Spec{Name: "kube-apiserver", Path: s.paths["kube-apiserver"], Args: []string{
+	extra := []string{
+		// Some distributions turn this on, and it asks for more RBAC.
+		"--enable-admission-plugins", "OwnerReferencesPermissionEnforcement",
+		"--audit-log-maxsize", "200", "--audit-log-maxbackup", "1",
+	}
+	if s.bare {
+		// That plugin refuses a new kind's children for up to 30 seconds, and a log that
+		// is rotated cannot be counted.
+		extra = []string{"--audit-log-maxsize", "1000000"}
+	}
+	if err := s.run(ctx, process.Spec{Name: "kube-apiserver", Path: s.paths["kube-apiserver"], Args: append([]string{
 		"--etcd-servers", etcd,
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", ports[2],
 		"--tls-cert-file", s.state("apiserver.crt"), "--tls-private-key-file", s.state("apiserver.key"),
@@ -48,11 +58,8 @@ func (s *Sandbox) startAPIServer(ctx context.Context) error {
 		"--service-account-key-file", s.state("accounts.key"), "--service-account-signing-key-file", s.state("accounts.key"),
 		"--service-account-issuer", host,
 		"--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "10.96.0.0/16", "--allow-privileged",
-		// Some distributions turn this on, and it asks for more RBAC.
-		"--enable-admission-plugins", "OwnerReferencesPermissionEnforcement",
 		"--audit-policy-file", s.state("audit-policy.yaml"), "--audit-log-path", s.auditLog(),
-		"--audit-log-maxsize", "200", "--audit-log-maxbackup", "1",
-	}}, answers(admin, host+"/readyz")); err != nil {
+	}, extra...)}, answers(admin, host+"/readyz")); err != nil {
 		return err
 	}
 	s.client, err = s.NewClient()
@@ -69,11 +76,15 @@ func (s *Sandbox) writeCredentials(host string) error {
 	if err := errors.Join(keyErr, certErr, tokenErr); err != nil {
 		return err
 	}
+	policy := auditPolicy
+	if s.bare {
+		policy = bareAuditPolicy
+	}
 	s.Kubeconfig = filepath.Join(s.Dir, "kubeconfig")
 	s.Config = &rest.Config{Host: host, BearerToken: string(token), QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: certificate}}
 	return errors.Join(
 		os.WriteFile(s.state("tokens.csv"), []byte(string(token)+",admin,admin,system:masters\n"), 0o600),
-		os.WriteFile(s.state("audit-policy.yaml"), []byte(auditPolicy), 0o600),
+		os.WriteFile(s.state("audit-policy.yaml"), []byte(policy), 0o600),
 		s.writeKubeconfig(s.Kubeconfig, func() (string, error) { return string(token), nil }),
 	)
 }

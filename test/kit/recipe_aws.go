@@ -47,7 +47,10 @@ func startMoto(ctx context.Context, s *Sandbox) error {
 
 // startClusterAPI starts Cluster API's own manager, and the stand-ins for its AWS provider and OCM.
 func startClusterAPI(ctx context.Context, s *Sandbox) error {
-	ports, err := s.ports("cluster-api", "capa-standin", "moto", "moto-front", "ocm")
+	if s.bare {
+		return startCAPAStandin(ctx, s)
+	}
+	ports, err := s.ports("cluster-api")
 	if err != nil {
 		return err
 	}
@@ -59,8 +62,16 @@ func startClusterAPI(ctx context.Context, s *Sandbox) error {
 	}}, nil); err != nil {
 		return err
 	}
+	return startCAPAStandin(ctx, s)
+}
+
+func startCAPAStandin(ctx context.Context, s *Sandbox) error {
+	ports, err := s.ports("capa-standin", "moto", "moto-front", "ocm")
+	if err != nil {
+		return err
+	}
 	return s.run(ctx, process.Spec{Name: "capa-standin", Path: s.paths["capa-standin"], Env: awsEnv(s), Args: []string{
-		"--kubeconfig", s.Kubeconfig, "--health-probe-bind-address", loopback(ports[1]),
-		"--aws-endpoint", "http://" + loopback(ports[2]), "--front-bind-address", loopback(ports[3]), "--ocm-bind-address", loopback(ports[4]),
-	}}, answers(probe, "http://"+loopback(ports[1])+"/readyz"))
+		"--kubeconfig", s.Kubeconfig, "--health-probe-bind-address", loopback(ports[0]),
+		"--aws-endpoint", "http://" + loopback(ports[1]), "--front-bind-address", loopback(ports[2]), "--ocm-bind-address", loopback(ports[3]),
+	}}, answers(probe, "http://"+loopback(ports[0])+"/readyz"))
 }

@@ -48,7 +48,10 @@ type Options struct {
 	// only adds what is missing. Without it the sandbox is temporary.
 	Dir string
 	// Built has Quintet's binaries taken from bin/ as they are.
-	Built    bool
+	Built bool
+	// Bare starts etcd and the API server alone, for measuring. Services is left empty:
+	// the caller adds what it needs with [Sandbox.Surround] and [Sandbox.Install].
+	Bare     bool
 	Progress *programs.Progress
 }
 
@@ -73,6 +76,7 @@ type Sandbox struct {
 	processes process.Table
 	client    client.Client
 	portsMu   sync.Mutex
+	bare      bool
 }
 
 // Start installs and builds what is missing, and returns once everything is ready. If
@@ -89,7 +93,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	installer.Built = options.Built
-	s := &Sandbox{Root: installer.Root, installer: installer, progress: options.Progress}
+	s := &Sandbox{Root: installer.Root, installer: installer, progress: options.Progress, bare: options.Bare}
 	if s.paths, err = installer.Ensure(ctx, names...); err != nil {
 		return nil, err
 	}
@@ -133,7 +137,7 @@ func (s *Sandbox) start(ctx context.Context, options Options) error {
 		if err := s.startAPIServer(groupCtx); err != nil {
 			return err
 		}
-		if err := s.install(groupCtx, options); err != nil {
+		if err := s.install(groupCtx, options); err != nil || s.bare {
 			return err
 		}
 		return s.startControllers(groupCtx)

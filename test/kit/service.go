@@ -2,6 +2,7 @@ package kit
 
 import (
 	"context"
+	"strings"
 	"syscall"
 	"time"
 
@@ -105,10 +106,15 @@ func (s *Sandbox) MetricsURL(service string) (string, error) {
 
 // ServiceKubeconfig returns a kubeconfig file for a service's ServiceAccount.
 func (s *Sandbox) ServiceKubeconfig(ctx context.Context, service string) (string, error) {
+	return s.AccountKubeconfig(ctx, "quintet-"+service)
+}
+
+// AccountKubeconfig returns a kubeconfig file for a ServiceAccount in [Namespace].
+func (s *Sandbox) AccountKubeconfig(ctx context.Context, name string) (string, error) {
 	const lifetime = 365 * 24 * time.Hour
-	path := s.state(service + ".kubeconfig")
+	path := s.state(strings.TrimPrefix(name, "quintet-") + ".kubeconfig")
 	return path, s.writeKubeconfig(path, func() (string, error) {
-		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "quintet-" + service}}
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: name}}
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(lifetime.Seconds()))}}
 		err := s.client.SubResource("token").Create(ctx, account, request)
 		return request.Status.Token, err

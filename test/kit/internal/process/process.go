@@ -132,6 +132,15 @@ func (t Table) read(name string) (record, error) {
 	return r, err
 }
 
+// PID returns the process ID of a server that is running.
+func (t Table) PID(name string) (int, error) {
+	if !t.Running(name) {
+		return 0, fmt.Errorf("%s is not running. %s", name, t.Tail(name))
+	}
+	last, err := t.read(name)
+	return last.PID, err
+}
+
 // Running reports whether the server, or a child of it, is alive.
 func (t Table) Running(name string) bool {
 	lock, err := os.Open(t.file(name, ".lock"))
