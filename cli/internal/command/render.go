@@ -2,19 +2,18 @@ package command
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/cli/internal/display"
 	"quintet.dev/cli/internal/manifest"
 	"quintet.dev/shared/render"
 )
 
 func newRender() *cobra.Command {
-	var files []string
+	var in input
 	var namespace string
-	var recursive bool
 	command := &cobra.Command{
 		Use:   "render -f FILE…",
 		Short: "Print the objects that manifests would make, with no cluster",
@@ -28,8 +27,7 @@ standard error.`,
 			if err != nil {
 				return err
 			}
-			// A shell expands "-f *.yaml" to one flag and further arguments.
-			documents, err := manifest.Read(command.InOrStdin(), append(files, more...), recursive)
+			documents, err := in.read(command, more)
 			if err != nil {
 				return err
 			}
@@ -41,19 +39,15 @@ standard error.`,
 			if err == nil && len(result.Objects)+len(result.Outside) == 0 {
 				result.Warnings = append(result.Warnings, "these manifests make nothing")
 			}
-			for _, warning := range append(warnings, result.Warnings...) {
-				fmt.Fprintln(command.ErrOrStderr(), "Warning:", warning)
-			}
+			display.For(command.ErrOrStderr()).Warn(append(warnings, result.Warnings...)...)
 			if err != nil {
 				return err
 			}
 			return manifest.Write(command.OutOrStdout(), scheme, result)
 		},
 	}
-	command.Flags().StringArrayVarP(&files, "filename", "f", nil, "a `file` or folder of manifests, or - for standard input; may be repeated")
-	command.Flags().BoolVarP(&recursive, "recursive", "R", false, "also read the folders within a folder")
+	in.addFlags(command)
 	command.Flags().StringVarP(&namespace, "namespace", "n", "default", "the `namespace` of objects that name none")
-	cobra.CheckErr(command.MarkFlagRequired("filename"))
 	return command
 }
 

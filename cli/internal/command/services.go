@@ -9,18 +9,20 @@ import (
 	edgeapps "quintet.dev/services/edge-apps/service"
 	workspaceops "quintet.dev/services/workspace-ops/service"
 	ytsaurus "quintet.dev/services/ytsaurus/service"
+	"quintet.dev/shared/inspect"
 	"quintet.dev/shared/render"
 )
 
 var services = []struct {
 	addToScheme func(*runtime.Scheme) error
 	render      render.Func
+	inspector   func() inspect.Service
 }{
-	{ytsaurus.AddToScheme, ytsaurus.Render},
-	{workspaceops.AddToScheme, workspaceops.Render},
-	{datasetwatch.AddToScheme, datasetwatch.Render},
-	{edgeapps.AddToScheme, edgeapps.Render},
-	{awspools.AddToScheme, awspools.Render},
+	{ytsaurus.AddToScheme, ytsaurus.Render, ytsaurus.Inspector},
+	{workspaceops.AddToScheme, workspaceops.Render, workspaceops.Inspector},
+	{datasetwatch.AddToScheme, datasetwatch.Render, datasetwatch.Inspector},
+	{edgeapps.AddToScheme, edgeapps.Render, edgeapps.Inspector},
+	{awspools.AddToScheme, awspools.Render, awspools.Inspector},
 }
 
 func newScheme() (*runtime.Scheme, error) {
@@ -30,4 +32,11 @@ func newScheme() (*runtime.Scheme, error) {
 	}
 	scheme := runtime.NewScheme()
 	return scheme, builder.AddToScheme(scheme)
+}
+
+func inspectors() (all []inspect.Service) {
+	for _, service := range services {
+		all = append(all, service.inspector())
+	}
+	return all
 }
