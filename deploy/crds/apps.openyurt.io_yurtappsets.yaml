@@ -44,6 +44,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.readyReplicas
+      name: ReadyReplicas
+      priority: 1
+      type: integer
     deprecated: true
     deprecationWarning: 'YurtAppSet v1alpha1 is deprecated: write apps.openyurt.io/v1beta1'
     name: v1alpha1
@@ -329,6 +336,17 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.readyWorkloads
+      name: ReadyWorkloads
+      priority: 1
+      type: integer
+    - jsonPath: .status.currentRevision
+      name: Revision
+      priority: 1
+      type: string
     name: v1beta1
     schema:
       openAPIV3Schema:

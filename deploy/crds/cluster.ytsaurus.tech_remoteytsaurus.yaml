@@ -24,6 +24,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.primaryMaster.hostAddresses
+      name: Masters
+      type: string
     name: v1
     schema:
       openAPIV3Schema:

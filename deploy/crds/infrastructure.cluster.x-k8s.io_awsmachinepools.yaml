@@ -577,22 +577,37 @@ spec:
                     description: Processes suspends those set to true.
                     properties:
                       addToLoadBalancer:
+                        description: AddToLoadBalancer suspends the registration of
+                          new instances with load balancers.
                         type: boolean
                       alarmNotification:
+                        description: AlarmNotification suspends scaling by CloudWatch
+                          alarms.
                         type: boolean
                       azRebalance:
+                        description: AZRebalance suspends the evening out of instances
+                          across zones.
                         type: boolean
                       healthCheck:
+                        description: HealthCheck suspends the checks that mark instances
+                          unhealthy.
                         type: boolean
                       instanceRefresh:
+                        description: InstanceRefresh suspends instance refreshes,
+                          so that changes replace no instance.
                         type: boolean
                       launch:
+                        description: Launch suspends the launching of instances.
                         type: boolean
                       replaceUnhealthy:
+                        description: ReplaceUnhealthy suspends the replacement of
+                          unhealthy instances.
                         type: boolean
                       scheduledActions:
+                        description: ScheduledActions suspends scheduled scaling.
                         type: boolean
                       terminate:
+                        description: Terminate suspends the termination of instances.
                         type: boolean
                     type: object
                 type: object

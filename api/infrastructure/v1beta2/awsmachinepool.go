@@ -137,15 +137,24 @@ type SuspendProcesses struct {
 
 // Processes has a switch for each Auto Scaling process; true suspends it.
 type Processes struct {
-	Launch            *bool `json:"launch,omitempty"`
-	Terminate         *bool `json:"terminate,omitempty"`
+	// Launch suspends the launching of instances.
+	Launch *bool `json:"launch,omitempty"`
+	// Terminate suspends the termination of instances.
+	Terminate *bool `json:"terminate,omitempty"`
+	// AddToLoadBalancer suspends the registration of new instances with load balancers.
 	AddToLoadBalancer *bool `json:"addToLoadBalancer,omitempty"`
+	// AlarmNotification suspends scaling by CloudWatch alarms.
 	AlarmNotification *bool `json:"alarmNotification,omitempty"`
-	AZRebalance       *bool `json:"azRebalance,omitempty"`
-	HealthCheck       *bool `json:"healthCheck,omitempty"`
-	InstanceRefresh   *bool `json:"instanceRefresh,omitempty"`
-	ReplaceUnhealthy  *bool `json:"replaceUnhealthy,omitempty"`
-	ScheduledActions  *bool `json:"scheduledActions,omitempty"`
+	// AZRebalance suspends the evening out of instances across zones.
+	AZRebalance *bool `json:"azRebalance,omitempty"`
+	// HealthCheck suspends the checks that mark instances unhealthy.
+	HealthCheck *bool `json:"healthCheck,omitempty"`
+	// InstanceRefresh suspends instance refreshes, so that changes replace no instance.
+	InstanceRefresh *bool `json:"instanceRefresh,omitempty"`
+	// ReplaceUnhealthy suspends the replacement of unhealthy instances.
+	ReplaceUnhealthy *bool `json:"replaceUnhealthy,omitempty"`
+	// ScheduledActions suspends scheduled scaling.
+	ScheduledActions *bool `json:"scheduledActions,omitempty"`
 }
 
 // Ignition says how bootstrap data in Ignition's format reaches instances.

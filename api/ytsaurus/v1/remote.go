@@ -11,6 +11,7 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:path=remoteytsaurus,singular=remoteytsaurus,categories=ytsaurus-all;yt-all
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Masters",type=string,JSONPath=`.spec.primaryMaster.hostAddresses`
 type RemoteYtsaurus struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -70,6 +71,8 @@ type RemoteYtsaurusStatus struct{}
 // +kubebuilder:resource:path=remotedatanodes,singular=remotedatanodes,categories=ytsaurus-all;yt-all
 // +kubebuilder:printcolumn:name="ReleaseStatus",type=string,JSONPath=`.status.releaseStatus`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 type RemoteDataNodes struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -114,6 +117,8 @@ type RemoteDataNodesSpec struct {
 // +kubebuilder:resource:path=remoteexecnodes,singular=remoteexecnodes,categories=ytsaurus-all;yt-all
 // +kubebuilder:printcolumn:name="ReleaseStatus",type=string,JSONPath=`.status.releaseStatus`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 type RemoteExecNodes struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -158,6 +163,8 @@ type RemoteExecNodesSpec struct {
 // +kubebuilder:resource:path=remotetabletnodes,singular=remotetabletnodes,categories=ytsaurus-all;yt-all
 // +kubebuilder:printcolumn:name="ReleaseStatus",type=string,JSONPath=`.status.releaseStatus`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 type RemoteTabletNodes struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -202,6 +209,8 @@ type RemoteTabletNodesSpec struct {
 // +kubebuilder:resource:path=offshoredatagateways,singular=offshoredatagateways,categories=ytsaurus-all;yt-all
 // +kubebuilder:printcolumn:name="ReleaseStatus",type=string,JSONPath=`.status.releaseStatus`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 type OffshoreDataGateways struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

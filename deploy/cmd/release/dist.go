@@ -18,13 +18,14 @@ import (
 	"strings"
 )
 
-const plugin = "kubectl-quintet"
+// kubectl finds both on PATH: the plugin, and the script that completes its arguments.
+const plugin, completion = "kubectl-quintet", "kubectl_complete-quintet"
 
 // dist writes an archive for each program and platform, a chart for each service, and the
 // checksums of all that the folder then has.
 func (r release) dist(scratch string, programs []string) error {
 	for _, program := range programs {
-		module, pkg, contents := "cli", "./cmd/"+plugin, []string{"LICENSE", "docs/render.md"}
+		module, pkg, contents := "cli", "./cmd/"+plugin, []string{"LICENSE", "docs/plugin.md", "docs/render.md"}
 		if program != plugin {
 			module, pkg = "services/"+program, "."
 			manual, err := filepath.Glob("docs/" + program + "*.md")
@@ -40,6 +41,11 @@ func (r release) dist(scratch string, programs []string) error {
 		if err != nil {
 			return err
 		}
+		if program == plugin {
+			if files[completion], err = os.ReadFile(filepath.Join(module, completion)); err != nil {
+				return err
+			}
+		}
 		for _, platform := range r.platforms {
 			system, architecture, _ := strings.Cut(platform, "/")
 			binary := filepath.Join(scratch, program)
@@ -53,7 +59,7 @@ func (r release) dist(scratch string, programs []string) error {
 				return err
 			}
 			name := strings.Join([]string{program, r.version, system, architecture}, "_")
-			if err := writeArchive(filepath.Join(r.out, name+".tar.gz"), name, files, program); err != nil {
+			if err := writeArchive(filepath.Join(r.out, name+".tar.gz"), name, files, program, completion); err != nil {
 				return err
 			}
 		}
@@ -102,13 +108,13 @@ func (r release) packageChart(scratch, service string) error {
 }
 
 // writeArchive records no times or owners, so the same files give the same bytes.
-func writeArchive(file, folder string, files map[string][]byte, executable string) error {
+func writeArchive(file, folder string, files map[string][]byte, executables ...string) error {
 	var buffer bytes.Buffer
 	compressed := gzip.NewWriter(&buffer)
 	archive := tar.NewWriter(compressed)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		header := &tar.Header{Name: path.Join(folder, name), Mode: 0o644, Size: int64(len(files[name]))}
-		if name == executable {
+		if slices.Contains(executables, name) {
 			header.Mode = 0o755
 		}
 		if err := archive.WriteHeader(header); err != nil {
