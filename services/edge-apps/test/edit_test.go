@@ -44,7 +44,7 @@ func dryRun() client.Client { return client.NewDryRunClient(c) }
 func (s *site) send(to client.Client, manifests string) (string, error) {
 	return listening(func(ctx context.Context) error {
 		for manifest := range strings.SplitSeq(s.expand(manifests), "\n---\n") {
-			if err := s.sendOne(ctx, client.WithFieldValidation(to, "Strict"), manifest); err != nil {
+			if _, err := s.sendOne(ctx, client.WithFieldValidation(to, "Strict"), manifest); err != nil {
 				return err
 			}
 		}
@@ -52,13 +52,14 @@ func (s *site) send(to client.Client, manifests string) (string, error) {
 	})
 }
 
-func (s *site) sendOne(ctx context.Context, to client.Client, manifest string) error {
+// sendOne returns the object as it is stored.
+func (s *site) sendOne(ctx context.Context, to client.Client, manifest string) (*unstructured.Unstructured, error) {
 	want := &unstructured.Unstructured{}
 	if err := yaml.Unmarshal([]byte(manifest), want); err != nil {
-		return err
+		return nil, err
 	}
 	if namespaced, err := to.IsObjectNamespaced(want); err != nil {
-		return err
+		return nil, err
 	} else if namespaced {
 		want.SetNamespace(s.name)
 	}
@@ -67,15 +68,15 @@ func (s *site) sendOne(ctx context.Context, to client.Client, manifest string) e
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(want.GroupVersionKind())
 	if err := to.Get(ctx, client.ObjectKeyFromObject(want), live); apierrors.IsNotFound(err) {
-		return to.Create(ctx, want)
+		return want, to.Create(ctx, want)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), toJSON(want), toJSON(live))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return to.Patch(ctx, live, client.RawPatch(types.MergePatchType, patch))
+	return live, to.Patch(ctx, live, client.RawPatch(types.MergePatchType, patch))
 }
 
 func toJSON(value any) []byte {

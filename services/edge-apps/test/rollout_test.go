@@ -15,6 +15,7 @@ import (
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/workload"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/inspect"
 	"quintet.dev/test/kit"
 )
 
@@ -81,16 +82,17 @@ func (f fleet) finish(pool string) {
 	}).Should(Succeed())
 }
 
-func (f fleet) condition(conditionType string) (metav1.Condition, error) {
-	var app interface {
-		client.Object
-		condition.Object
-	} = &v1beta1.YurtAppSet{}
+func (f fleet) object() (client.Object, error) {
+	var app client.Object = &v1beta1.YurtAppSet{}
 	if f.app == "YurtAppDaemon" {
 		app = &v1alpha1.YurtAppDaemon{}
 	}
-	err := c.Get(ctx, client.ObjectKey{Namespace: f.name, Name: "till"}, app)
-	if found := condition.Get(app, conditionType); found != nil {
+	return app, c.Get(ctx, client.ObjectKey{Namespace: f.name, Name: "till"}, app)
+}
+
+func (f fleet) condition(conditionType string) (metav1.Condition, error) {
+	app, err := f.object()
+	if found := condition.Get(app.(condition.Object), conditionType); found != nil {
 		return *found, err
 	}
 	return metav1.Condition{}, err
@@ -120,10 +122,11 @@ func (f fleet) running(image string) []string {
 }
 
 var _ = Describe("A staged rollout", func() {
-	DescribeTable("goes wave by wave within the cap, through a hold and a soak", func(app string, kind *workload.Kind) {
+	DescribeTable("goes wave by wave within the cap, through a hold and a soak, and status shows how far it is", func(app string, kind *workload.Kind) {
 		f := newFleet(app, kind, "quintet.dev/rollout-max-in-flight=1 quintet.dev/rollout-hold-after=1 quintet.dev/rollout-soak=1h")
 		f.release("till:slow")
 		f.reaches("Updating", "wave 1 of 2: 0 done, 1 in flight, 2 pending", "till:slow", "a")
+		f.shows(inspect.Waiting, 0, "wave 1 of 2")
 		f.finish("a")
 		f.reaches("RolloutHeld", "wave 2 of 2: 1 done, 2 pending", "till:slow", "a")
 		Expect(f.condition(condition.Ready)).To(says("RolloutHeld", "held after wave 1"))
@@ -132,8 +135,11 @@ var _ = Describe("A staged rollout", func() {
 		f.reaches("Soaking", "wave 2 of 2", "till:slow", "a")
 		f.annotate("quintet.dev/rollout-soak=2s")
 		f.reaches("Updating", "wave 2 of 2: 1 done, 1 in flight, 1 pending", "till:slow", "a", "b")
+		f.shows(inspect.Waiting, 1, "wave 2 of 2")
 		f.finish("b")
+		f.shows(inspect.Waiting, 2, "wave 2 of 2")
 		f.finish("c")
+		f.shows(inspect.Ready, 3, "ready in 3 pools")
 		f.reaches("RolloutComplete", "3 done", "till:slow", "a", "b", "c")
 		Eventually(f.condition).WithArguments(condition.Ready).Should(says("AllPoolsReady", "3 pools"))
 		Eventually(f.eventsOn).WithArguments(app).Should(ContainElements(HavePrefix("WaveStarted"), HavePrefix("RolloutComplete")))
