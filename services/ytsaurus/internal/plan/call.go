@@ -94,7 +94,7 @@ func (p *planner) bundleHealth(part component.Component) verdict {
 	if p.offline() {
 		return done
 	}
-	_, v := p.call(part.Group, "waiting for tablet cell bundle "+cypress.SysBundle, Call{
+	_, v := p.call(part.Group, "the wait for tablet cell bundle "+cypress.SysBundle, Call{
 		Name: bundleCheck + part.Title(), Digest: cypress.SysBundle,
 		Run: func(ctx context.Context, client *ytclient.Client) ([]metav1.Condition, error) {
 			health, err := cypress.BundleHealth(ctx, client, cypress.SysBundle)

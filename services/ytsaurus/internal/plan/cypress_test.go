@@ -159,7 +159,7 @@ func TestTableJobsWaitForAHealthyBundle(t *testing.T) {
 	w.failing["bundle health"] = errors.New("its health is failed")
 	w.settle()
 	w.Expect(w.Jobs).NotTo(HaveKey(job))
-	w.Expect(w.last.Blocker).To(MatchError("QueueAgent: waiting for tablet cell bundle sys: its health is failed"))
+	w.Expect(w.last.Blocker).To(MatchError("QueueAgent: the wait for tablet cell bundle sys: its health is failed"))
 	clear(w.failing)
 	w.settle()
 	w.Expect(w.Jobs).To(HaveKey(job))
