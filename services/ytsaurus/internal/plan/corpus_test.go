@@ -5,21 +5,16 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	. "github.com/onsi/gomega"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/fixture"
 	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/services/ytsaurus/internal/script"
 	"quintet.dev/shared/condition"
 )
 
@@ -48,7 +43,9 @@ func TestCorpusObjects(t *testing.T) {
 		g.Expect(ours).To(HaveLen(len(objects)))
 		g.Expect(slices.Collect(maps.Keys(ours))).To(ConsistOf(slices.Collect(maps.Keys(golden))))
 		for name := range golden {
-			if diff := cmp.Diff(censor(golden[name]), censor(ours[name]), cmpopts.EquateEmpty()); diff != "" {
+			// A rendering has no owner.
+			golden[name].SetOwnerReferences(nil)
+			if diff := cmp.Diff(fixture.Censor(golden[name]), fixture.Censor(ours[name]), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("%s (-golden +ours):\n%s", name, diff)
 			}
 		}
@@ -75,64 +72,4 @@ func TestCorpusIsAdopted(t *testing.T) {
 			w.Expect(condition.Get(w.yt, theirs.Type)).To(And(HaveField("Status", theirs.Status), HaveField("Reason", theirs.Reason)), theirs.Type)
 		}
 	})
-}
-
-// censor blanks what the goldens censor, what the API server fills in, and our own additions.
-func censor(object client.Object) client.Object {
-	object = object.DeepCopyObject().(client.Object)
-	object.SetGeneration(0)
-	object.SetResourceVersion("")
-	object.SetOwnerReferences(nil)
-	censorHashes(object.GetAnnotations())
-	switch o := object.(type) {
-	case *appsv1.StatefulSet:
-		o.Status = appsv1.StatefulSetStatus{}
-		censorPod(&o.Spec.Template)
-	case *appsv1.Deployment:
-		o.Status = appsv1.DeploymentStatus{}
-		censorPod(&o.Spec.Template)
-	case *appsv1.DaemonSet:
-		o.Status = appsv1.DaemonSetStatus{}
-	case *batchv1.Job:
-		o.Status = batchv1.JobStatus{}
-		censorPod(&o.Spec.Template)
-		// Our jobs read secrets in the pod.
-		container := &o.Spec.Template.Spec.Containers[0]
-		container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool {
-			return slices.Contains([]string{script.EnvLogin, script.EnvToken, script.EnvSecondToken, script.EnvPassword}, v.Name)
-		})
-	case *corev1.ConfigMap:
-		for key := range o.Data {
-			if strings.HasSuffix(key, ".sh") {
-				o.Data[key] = ""
-			}
-		}
-	case *corev1.Secret:
-		o.Data = nil
-	}
-	return object
-}
-
-func censorPod(template *corev1.PodTemplateSpec) {
-	censorHashes(template.Annotations)
-	censorScript := func(command []string) {
-		if len(command) == 3 && strings.HasSuffix(command[0], "sh") {
-			command[2] = ""
-		}
-	}
-	for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
-		censorScript(container.Command)
-		if hooks := container.Lifecycle; hooks != nil && hooks.PostStart != nil && hooks.PostStart.Exec != nil {
-			censorScript(hooks.PostStart.Exec.Command)
-		}
-	}
-}
-
-func censorHashes(annotations map[string]string) {
-	delete(annotations, AnnotationTemplateHash)
-	for key := range annotations {
-		if strings.HasSuffix(key, "-hash") {
-			annotations[key] = ""
-		}
-	}
 }

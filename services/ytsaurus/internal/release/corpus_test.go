@@ -2,8 +2,6 @@ package release
 
 import (
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,7 +14,6 @@ import (
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/fixture"
 	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/services/ytsaurus/internal/script"
 )
 
 func TestCorpus(t *testing.T) {
@@ -47,7 +44,7 @@ func TestCorpus(t *testing.T) {
 				default:
 					golden = fixture.Read[corev1.Secret](t, filepath.Join(folder, "Secret_"+name+".yaml"))
 				}
-				w.Expect(cmp.Diff(censor(golden), censor(o), cmpopts.EquateEmpty())).To(BeEmpty(), "%s (-golden +ours)", o.GetName())
+				w.Expect(cmp.Diff(fixture.Censor(golden), fixture.Censor(o), cmpopts.EquateEmpty())).To(BeEmpty(), "%s (-golden +ours)", o.GetName())
 			}
 
 			w.Expect(w.settle()).To(BeEmpty(), "adoption runs no job")
@@ -55,31 +52,4 @@ func TestCorpus(t *testing.T) {
 			w.Expect(w.last.Blocker).NotTo(HaveOccurred())
 		})
 	}
-}
-
-// censor blanks what the goldens censor or the API server fills in, and the token that our job reads in its pod.
-func censor(object client.Object) client.Object {
-	object, _ = object.DeepCopyObject().(client.Object)
-	object.SetGeneration(0)
-	object.SetResourceVersion("")
-	for i := range object.GetOwnerReferences() {
-		object.GetOwnerReferences()[i].UID = ""
-	}
-	switch o := object.(type) {
-	case *batchv1.Job:
-		o.Status = batchv1.JobStatus{}
-		container := &o.Spec.Template.Spec.Containers[0]
-		container.Command[2] = ""
-		container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == script.EnvToken })
-	case *corev1.ConfigMap:
-		o.Annotations["ytsaurus.tech/config-hash"] = ""
-		for key := range o.Data {
-			if strings.HasSuffix(key, ".sh") {
-				o.Data[key] = ""
-			}
-		}
-	case *corev1.Secret:
-		o.StringData = nil
-	}
-	return object
 }

@@ -10,12 +10,10 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/fixture"
 	"quintet.dev/services/ytsaurus/internal/layout"
-	"quintet.dev/services/ytsaurus/internal/plan"
 )
 
 // readCase returns a world that holds a case's expected objects.
@@ -53,29 +51,6 @@ func readCase(t *testing.T, folder string) *world {
 	return w
 }
 
-// censor blanks what the goldens censor, what the API server fills in, and our own hash.
-func censor(object client.Object) client.Object {
-	object = object.DeepCopyObject().(client.Object)
-	object.SetGeneration(0)
-	object.SetResourceVersion("")
-	annotations := []map[string]string{object.GetAnnotations()}
-	delete(annotations[0], plan.AnnotationTemplateHash)
-	if set, ok := object.(*appsv1.StatefulSet); ok {
-		annotations = append(annotations, set.Spec.Template.Annotations)
-		for _, container := range set.Spec.Template.Spec.InitContainers {
-			container.Command[2] = ""
-		}
-	}
-	for _, each := range annotations {
-		for key := range each {
-			if strings.HasSuffix(key, "-hash") {
-				each[key] = ""
-			}
-		}
-	}
-	return object
-}
-
 func TestCorpus(t *testing.T) {
 	for _, folder := range fixture.Corpus(t, "expected/remote-*") {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
@@ -84,7 +59,7 @@ func TestCorpus(t *testing.T) {
 			w.Expect(objects, err).To(HaveLen(len(w.Objects)))
 			for _, ours := range objects {
 				w.Expect(w.keys()).To(ContainElement(keyOf(ours)))
-				if diff := cmp.Diff(censor(w.get(keyOf(ours))), censor(ours), cmpopts.EquateEmpty()); diff != "" {
+				if diff := cmp.Diff(fixture.Censor(w.get(keyOf(ours))), fixture.Censor(ours), cmpopts.EquateEmpty()); diff != "" {
 					t.Errorf("%s (-golden +ours):\n%s", keyOf(ours), diff)
 				}
 			}
