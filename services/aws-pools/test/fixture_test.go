@@ -133,9 +133,7 @@ func (f fixture) orphan(pools ...client.Object) {
 // conditionOf reads the object afresh. The condition is empty if it has none of that type.
 func conditionOf(object client.Object, conditionType string) metav1.Condition {
 	GinkgoHelper()
-	fresh := must(k8s.Scheme().New(must(k8s.GroupVersionKindFor(object)))).(client.Object)
-	Expect(k8s.Get(ctx, client.ObjectKeyFromObject(object), fresh)).To(Succeed())
-	if c := condition.Get(fresh.(condition.Object), conditionType); c != nil {
+	if c := condition.Get(fresh(object).(condition.Object), conditionType); c != nil {
 		return *c
 	}
 	return metav1.Condition{}
@@ -187,6 +185,14 @@ func get[T client.Object](object T) T {
 	GinkgoHelper()
 	Expect(k8s.Get(ctx, client.ObjectKeyFromObject(object), object)).To(Succeed())
 	return object
+}
+
+// fresh reads into an empty object, where no field of an earlier read can linger.
+func fresh(object client.Object) client.Object {
+	GinkgoHelper()
+	empty := must(k8s.Scheme().New(must(k8s.GroupVersionKindFor(object)))).(client.Object)
+	Expect(k8s.Get(ctx, client.ObjectKeyFromObject(object), empty)).To(Succeed())
+	return empty
 }
 
 func patch(object client.Object, format string, args ...any) {

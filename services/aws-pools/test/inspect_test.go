@@ -21,6 +21,7 @@ import (
 	infrav1 "quintet.dev/api/infrastructure/v1beta2"
 	"quintet.dev/services/aws-pools/internal/capa"
 	"quintet.dev/services/aws-pools/service"
+	"quintet.dev/services/aws-pools/test/front"
 	"quintet.dev/services/aws-pools/test/standin"
 	"quintet.dev/shared/inspect"
 	"quintet.dev/shared/scope"
@@ -115,10 +116,16 @@ func (e edits) apply() {
 	}
 }
 
+// summary reads a pool afresh, and returns its line in status.
+func summary(pool client.Object) inspect.Summary {
+	GinkgoHelper()
+	return service.Inspector().Summary(fresh(pool))
+}
+
 // cause returns the end of the way to a pool's blocker, which is empty if it has none.
 func cause(pool client.Object) inspect.Node {
 	GinkgoHelper()
-	way := must(service.Inspector().Why(ctx, inspect.NewCluster(k8s), get(pool.DeepCopyObject().(client.Object)))).Blocker()
+	way := must(service.Inspector().Why(ctx, inspect.NewCluster(k8s), fresh(pool))).Blocker()
 	if len(way) == 0 {
 		return inspect.Node{}
 	}
@@ -141,6 +148,7 @@ var _ = Describe("The kubectl plugin", func() {
 			Eventually(jobs.gone).Should(BeTrue())
 		})
 		Eventually(jobs.ready).Should(beTrue)
+		Eventually(get[*capa.ROSAControlPlane]).WithArguments(&capa.ROSAControlPlane{ObjectMeta: rosa.controlPlaneMeta()}).Should(HaveField("Status.Ready", true))
 		settled := func(instances int) {
 			GinkgoHelper()
 			group.awaitReported(instances)
@@ -173,7 +181,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(said).To(And(haveChange("AutoScalingGroup", group.name, "launches 1 instance;"), haveChange("NodePool", rosa.name, "launches 1 instance;")))
 		Expect(change.plan().Changes).To(BeEmpty())
 
-		By("upgrading them")
+		By("upgrading them, while status shows how far they are")
 		const newer = `{"spec": {"template": {"spec": {"version": "v1.35.0"}}}}`
 		change = edits{
 			group.machinePool(): newer, nodes.machinePool(): newer, rosa.object(): `{"spec": {"version": "4.18.5"}}`,
@@ -181,12 +189,24 @@ var _ = Describe("The kubectl plugin", func() {
 		}
 		said, done = change.plan(), happened(rosa)
 		old := group.providerIDs()
+		steer(group.name, front.Steering{Hold: true})
+		steer(nodes.awsName(), front.Steering{Hold: true})
 		change.apply()
+		for _, pool := range []client.Object{group.pool(), nodes.key()} {
+			Eventually(summary).WithArguments(pool).Should(HaveField("Progress", Equal(&inspect.Progress{Total: 3, Unit: "instances replaced"})))
+		}
+		Eventually(summary).WithArguments(group.pool()).Should(And(HaveField("State", inspect.Waiting), HaveField("Reason", "InstanceRefreshRunning")))
+		steer(group.name, front.Steering{})
+		steer(nodes.awsName(), front.Steering{})
 		Eventually(group.refreshes).Should(ConsistOf("Successful"))
 		Eventually(nodes.rolls).Should(ConsistOf("Successful"))
 		Eventually(rosa.nodePool).Should(HaveField("Upgraded", ConsistOf("4.18.5")))
 		settled(3)
 		Expect(done()).To(And(ConsistOf(effects(said)), HaveLen(4)))
+		for _, pool := range []client.Object{group.pool(), nodes.key(), rosa.object()} {
+			Eventually(summary).WithArguments(pool).Should(And(
+				HaveField("State", inspect.Ready), HaveField("Progress", Equal(&inspect.Progress{Done: 3, Total: 3, Unit: "instances"}))))
+		}
 		Expect(group.providerIDs()).NotTo(ContainElement(BeElementOf(old)))
 		Expect(said).To(And(haveChange("AutoScalingGroup", group.name, "replaces 3 instances"),
 			haveChange("Nodegroup", nodes.awsName(), "replaces 3 instances"), haveChange("NodePool", rosa.name, "replaces 3 instances")))
