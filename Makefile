@@ -24,6 +24,8 @@ PREFIX ?= $(HOME)/.local
 export CGO_ENABLED := 0
 export GOFLAGS := $(strip $(filter-out -trimpath -buildvcs=%,$(shell go env GOFLAGS)) -trimpath -buildvcs=false)
 
+# kubectl completes a plugin's arguments by running a program of this name from PATH.
+COMPLETION = $(PLUGIN:kubectl-%=kubectl_complete-%)
 PREPARE := go run -C test/kit ./cmd/prepare
 RELEASE = bin/release -version "$(VERSION)" -registry "$(REGISTRY)" -out "$(DIST)"
 
@@ -32,7 +34,7 @@ each = failed=; for module in $(MODULE); do echo "== $$module"; (cd $$module && 
 	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
 
 .DEFAULT_GOAL := help
-.PHONY: help run stop dev build install images dist test test-ship prove test-race lint generate tidy check-generated
+.PHONY: help run stop dev build install images dist test test-ship prove bench test-race lint generate tidy check-generated
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -48,12 +50,13 @@ stop: ## Stop the sandbox
 dev: ## Run Tilt against the sandbox, whatever your current context is
 	@tilt=$$($(PREPARE) -print tilt) && KUBECONFIG="$(SANDBOX_DIR)/kubeconfig" "$$tilt" up -- $(SERVICES)
 
-build: ## Write the services and kubectl-quintet to bin/
+build: ## Write the services, kubectl-quintet and its completion script to bin/
 	@$(PREPARE) $(SERVICES) $(PLUGIN)
+	@$(if $(COMPLETION),install cli/$(COMPLETION) bin/)
 
 install: build ## Copy them to PREFIX/bin (default: ~/.local/bin)
 	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install $(addprefix bin/,$(SERVICES) $(PLUGIN)) "$(DESTDIR)$(PREFIX)/bin"
+	install $(addprefix bin/,$(SERVICES) $(PLUGIN) $(COMPLETION)) "$(DESTDIR)$(PREFIX)/bin"
 
 images: ## Build the images into dist/images, or push them to REGISTRY
 	@ko=$$($(PREPARE) -print ko) && $(PREPARE) release && \
@@ -80,6 +83,9 @@ prove: ## Try every fault point of the proof kit; SERVICES, POINTS and SEED pick
 		QUINTET_POINTS='$(or $(POINTS),.)' QUINTET_SEED='$(SEED)' go test -C services/$$service/test/proof \
 			-count=1 -timeout 2h $(if $(POINTS),-run TestScenarios) $(TESTFLAGS) || failed="$$failed $$service"; done; \
 	if [ -n "$$failed" ]; then echo "Failed in:$$failed" >&2; exit 1; fi
+
+bench: ## Measure the services, and print the tables; BENCHFLAGS=--help lists the options
+	@$(PREPARE) bench && bin/bench $(BENCHFLAGS)
 
 test-race: ## Run the tests with the race detector, which compiles everything again
 	@$(call each,CGO_ENABLED=1 go test -race -count=1 -timeout 40m $(TESTFLAGS) ./...)

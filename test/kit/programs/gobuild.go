@@ -29,6 +29,7 @@ var binaries = func() map[string]goProgram {
 	all := map[string]goProgram{
 		"kubectl-quintet": {"cli", "cmd/kubectl-quintet"},
 		"release":         {"deploy", "cmd/release"},
+		"bench":           {"test/system", "cmd/bench"},
 		"sandbox":         {"test/system", "cmd/sandbox"},
 		"capa-standin":    {"services/aws-pools", "test/cmd/capa-standin"},
 		"harbor-standin":  {"services/workspace-ops", "test/cmd/harbor-standin"},
