@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,7 +60,7 @@ func (e *entry) blame(err error) error {
 			place = e.At(details.Causes[0].Field)
 		}
 	}
-	return fmt.Errorf("%s: %s %s: %w", place, e.Object.GetKind(), e.Object.GetName(), err)
+	return fmt.Errorf("%s: %s: %w", place, strings.TrimSpace(e.Object.GetKind()+" "+e.Object.GetName()), err)
 }
 
 // placedError already names its file and line.
@@ -130,7 +131,9 @@ func Assume(ctx context.Context, connection *live.Connection, cluster *inspect.C
 func (p *proposer) readingWarnings(documents []manifest.Document) ([]string, error) {
 	documents = slices.Clone(documents)
 	for i := range documents {
-		documents[i].Object = &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
+		documents[i].Object = &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": "blank"},
+		}}
 	}
 	_, warnings, err := manifest.Decode(p.Scheme(), documents, "")
 	return warnings, err
