@@ -41,7 +41,7 @@ standard error.`,
 			}
 			display.For(command.ErrOrStderr()).Warn(append(warnings, result.Warnings...)...)
 			if err != nil {
-				return err
+				return manifest.Place(documents, err)
 			}
 			return manifest.Write(command.OutOrStdout(), scheme, result)
 		},

@@ -111,16 +111,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadInputNamesThePlaceAndPrintsNothing(t *testing.T) {
 	for name, tc := range map[string]struct{ old, new, want string }{
-		"a syntax error":     {"nodepoolSelector: {}", "nodepoolSelector: @", `standard input: .*line 12`},
-		"an unknown field":   {"nodepoolSelector:", "poolSelector:", `standard input:6: YurtAppDaemon till: .*spec\.poolSelector`},
+		"a syntax error":     {"nodepoolSelector: {}", "nodepoolSelector: @", `standard input:12: `},
+		"an unknown field":   {"nodepoolSelector:", "poolSelector:", `standard input:12: YurtAppDaemon till: .*spec\.poolSelector`},
 		"a missing field":    {"  nodepoolSelector: {}\n", "", `spec\.nodepoolSelector: Required`},
-		"a wrong type":       {"key: store", "key: 7", `standard input:1: NodePool leeds: .*spec\.taints\[0\]\.key`},
+		"a wrong type":       {"key: store", "key: 7", `standard input:5: NodePool leeds: .*spec\.taints\[0\]\.key`},
 		"no kind":            {"kind: NodePool\n", "", `standard input:1: .*apiVersion and kind`},
 		"no name":            {"{name: leeds}", "{}", `metadata\.name`},
 		"an unknown version": {"v1beta1", "v9", `v9 is not served; use apps\.openyurt\.io/v1alpha1 or`},
 		"not an object":      {pool, "- a\n", `not a Kubernetes object`},
 		"what admission refuses": {
-			"metadata: {labels: {app: till}}\n      spec", "metadata: {labels: {app: other}}\n      spec", `deploymentTemplate\.metadata\.labels`,
+			"metadata: {labels: {app: till}}\n      spec", "metadata: {labels: {app: other}}\n      spec", `^standard input:\d+: .*deploymentTemplate\.metadata\.labels`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

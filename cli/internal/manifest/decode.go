@@ -117,8 +117,10 @@ func (d decoder) decode(document Document) (client.Object, []problem) {
 	case !typed:
 		return object, d.unknownKind(kind, len(group) > 0)
 	case clientgoscheme.Scheme.Recognizes(kind):
-		return object, misspelt(object, unknown)
+		if problems := misspelt(object, unknown); len(problems) > 0 {
+			return object, problems
+		}
 	}
-	// Our types of neighbours' kinds have only the fields that we read.
-	return object, nil
+	// Our types of neighbours' kinds have only the fields that we read, so theirs are not checked.
+	return object, misnamed(kind.Kind, object)
 }

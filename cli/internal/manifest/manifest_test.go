@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -105,7 +106,14 @@ func TestAnErrorHasFileLineAndCause(t *testing.T) {
 		"a number for text":       {"key: store", "key: 7", `:9: .*spec.taints\[0\].key.*put the value in quotes`},
 		"yes for text":            {"{app: till}", "{app: yes}", `:16: .*metadata.labels: .*bool.*put the value in quotes`},
 		"a number as a namespace": {"name: till", "name: till\n  namespace: 2026", `:16: .*metadata.namespace.*quotes`},
-		"text for a number":       {"replicas: 2", `replicas: "2"`, `:18: .*spec.replicas: .*string.*int32`},
+		"text for a number":       {"replicas: 2", `replicas: "2"`, `:18: .*spec.replicas: .*string.*int32.*without quotes`},
+		"one in an embedded type": {"    spec:\n", "    spec:\n      volumes: [{name: a, hostPath: {path: 1}}]\n", ` spec.template.spec.volumes.hostPath.path: `},
+		"no name":                 {"  name: till\n", "", `:14: Deployment: metadata.name is missing`},
+		"a name with a space":     {"name: till", "name: the till", `:15: .*metadata.name: a lowercase`},
+		"a kind with a full stop": {"kind: Deployment", "kind: Deployment.", `:13: .*only the letters.*did you mean Deployment\?`},
+		"a kind in wide letters":  {"kind: Deployment", "kind: Ｄｅｐｌｏｙｍｅｎｔ", `:13: .*only the letters A to Z`},
+		"a code fence":            {"apiVersion", "```yaml\napiVersion", `:1: this line is a Markdown code fence`},
+		"a colon from a web page": {"apiVersion: apps/v1", "apiVersion:\u00a0apps/v1", `:12: a no-break space follows the colon`},
 		"a tab":                   {"  replicas", "\treplicas", `:18: a tab indents`},
 		"a no-break space":        {"  selector", "  \u00a0selector", `:19: `},
 		"another's anchor":        {"matchLabels: {app: till}", "matchLabels: *tier", `:19: \*tier has no &tier`},
@@ -139,6 +147,19 @@ func TestWhatMayBeMeantGetsAWarning(t *testing.T) {
 			g.Expect(warnings).To(ConsistOf(MatchRegexp(tc.want)))
 		})
 	}
+}
+
+func TestARoleMayHaveAColonInItsName(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(load(g, strings.NewReader(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "shop:read"}}`))).To(HaveLen(1))
+}
+
+func TestAnEmptyFileAmongOthersGetsAWarning(t *testing.T) {
+	g := NewWithT(t)
+	documents, err := Read(strings.NewReader(deployment), []string{os.DevNull, "-"}, false)
+	g.Expect(documents, err).To(HaveLen(1))
+	_, warnings, err := Decode(clientgoscheme.Scheme, documents, "shop")
+	g.Expect(warnings, err).To(ConsistOf(os.DevNull + " holds no object"))
 }
 
 // endless counts what is read from it.

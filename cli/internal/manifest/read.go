@@ -35,6 +35,7 @@ type Document struct {
 // Read returns the objects in files and folders. The path "-" is stdin.
 func Read(stdin io.Reader, paths []string, recursive bool) ([]Document, error) {
 	var documents []Document
+	var empty []string
 	for _, path := range paths {
 		files, err := list(path, recursive)
 		if err != nil {
@@ -45,8 +46,14 @@ func Read(stdin io.Reader, paths []string, recursive bool) ([]Document, error) {
 			if err != nil {
 				return nil, err
 			}
-			documents = append(documents, found...)
+			if documents = append(documents, found...); len(found) == 0 {
+				empty = append(empty, title(file)+" holds no object")
+			}
 		}
+	}
+	// With no object at all, each command has its own complaint.
+	if len(documents) > 0 {
+		documents[0].warnings = append(empty, documents[0].warnings...)
 	}
 	return documents, nil
 }
@@ -75,11 +82,17 @@ func list(root string, recursive bool) ([]string, error) {
 	return files, err
 }
 
-func readFile(in io.Reader, name string) ([]Document, error) {
-	if name == "-" {
-		name = "standard input"
-	} else {
-		file, err := os.Open(name)
+func title(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+func readFile(in io.Reader, path string) ([]Document, error) {
+	name := title(path)
+	if path != "-" {
+		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}

@@ -16,11 +16,15 @@ import (
 func nearest(word string, names []string) string {
 	best, limit := "", min(3, 1+len(word)/4)+1
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(name)); distance < limit && name != word {
-			best, limit = name, distance
+		if edits := distance(word, name); edits < limit && name != word {
+			best, limit = name, edits
 		}
 	}
 	return best
+}
+
+func distance(a, b string) int {
+	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
 }
 
 // shape returns the fields of an object, or of a list's items, each with its own shape. For a

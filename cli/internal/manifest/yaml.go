@@ -116,10 +116,14 @@ func (p part) explain(err error) error {
 		find(0, len(lines), func(line string) bool {
 			return strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
 		})
+	case find(max(at-1, 0), at+2, func(line string) bool { return strings.HasPrefix(line, "```") }):
+		cause = "this line is a Markdown code fence; remove the lines that start with ```"
 	case find(at, at+2, indentedWith("\t")):
 		cause = "a tab indents this line; use spaces"
 	case find(max(at-1, 0), at+2, indentedWith("\u00a0")):
 		cause = "a no-break space indents this line, as in text copied from a web page; use spaces"
+	case find(max(at-1, 0), at+2, func(line string) bool { return strings.Contains(line, ":\u00a0") }):
+		cause = "a no-break space follows the colon, as in text copied from a web page; use a plain space"
 	case strings.Contains(lines[at], "{{"), strings.HasPrefix(cause, "invalid map key") && find(0, len(lines), func(line string) bool { return strings.Contains(line, "{{") }):
 		cause = "this looks like a template; fill it in first, or quote the value"
 	}
