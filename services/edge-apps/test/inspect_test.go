@@ -215,9 +215,10 @@ var _ = Describe("The kubectl plugin", func() {
 
 		By("reading a set in either version")
 		s.kind = workload.StatefulSet
-		said = s.asPlanned(s.cache("", "nodepoolSelector: {matchLabels: {site: @}}", "pools: [@-a]"))
+		said = s.asPlanned(s.cache("", "nodepoolSelector: {matchLabels: {site: @}}", "pools: [@-a, @-misspelt]"))
 		Expect(said.Changes).To(ContainElement(s.does(inspect.Create, "StatefulSet", "starts 1 pod in pool @-a")))
-		Expect(said.Warnings).To(ConsistOf(ContainSubstring("do not tolerate")))
+		Expect(said.Warnings).To(ConsistOf(ContainSubstring("do not tolerate"), ContainSubstring("-misspelt gets no workload")))
+		Eventually(s.why(c, &v1beta1.YurtAppSet{}, "cache")).Should(s.endsAt("Taint", "add tolerations"))
 		Expect(s.asPlanned(`{apiVersion: apps.openyurt.io/v1alpha1, kind: YurtAppSet, metadata: {name: old},
 		 spec: {selector: {matchLabels: {app: old}}, topology: {pools: [{name: @-b, replicas: 2}]}, workloadTemplate: {statefulSetTemplate: {
 		  spec: {template: {metadata: {labels: {app: old}}, spec: {containers: [{name: main, image: "old:1"}]}}}}}}}`).Changes).
@@ -227,6 +228,7 @@ var _ = Describe("The kubectl plugin", func() {
 
 	It("follows each fault down to its cause, and tells a tenant what it cannot see", func() {
 		why := s.why(c, &v1alpha1.YurtAppDaemon{}, "till")
+		Expect(s.planAs(c, pool("a", ""), s.daemon())).To(HaveField("Warnings", ContainElement(ContainSubstring(s.expand("no pod can start in @-a: the pool has no node")))))
 		s.apply(pool("a", ""), staffed("b", ""), s.daemon())
 		Eventually(why).Should(s.endsAt("Node", "label one apps.openyurt.io/nodepool=@-a"))
 

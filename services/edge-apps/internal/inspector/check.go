@@ -150,7 +150,9 @@ func (c *checker) pool(p *v1beta1.NodePool, nodes []*corev1.Node) {
 	if !maps.Equal(pool.Labels(p), p.Labels) {
 		c.say(ref, inspect.Changed, "it gets the label "+v1beta1.NodePoolTypeLabel+"="+pool.TypeLabel(p))
 	}
-	if kept > 0 || len(nodes) == 0 {
+	if len(nodes) == 0 {
+		c.say(ref, keeping(p), "it has no node")
+	} else if kept > 0 {
 		c.say(ref, keeping(p), "no change to "+inspect.Count(kept, "node"))
 	}
 	fresh := p.DeepCopy()

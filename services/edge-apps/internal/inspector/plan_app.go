@@ -59,6 +59,9 @@ func (p *planner) planApp(ctx context.Context, object client.Object) error {
 		return nil
 	}
 	p.warnOf(ref, next)
+	for _, missing := range missingPools(next, seen) {
+		p.Warn(ref, "pool %s gets no workload: %s", missing.Name, missing.Message)
+	}
 	changes, problems, err := changesOf(ctx, p.Cluster, next)
 	for _, problem := range problems {
 		p.Warn(ref, "%v", problem)
@@ -101,6 +104,8 @@ func (p *planner) warnOf(ref inspect.Ref, next plan.Plan) {
 			p.Warn(ref, "no workload can be rendered for pool %s, so it stays as it is: %v", step.Pool.Name, step.Err)
 		case step.Pending, step.Action == plan.Create && step.Want.Pod().Labels[v1beta1.RevisionLabel] != next.Revision:
 			p.Warn(ref, "the new pod template is held back from %s: %s", where(step, place), place.Cure)
+		case step.Action == plan.Create && step.Pool.Status.ReadyNodeNum+step.Pool.Status.UnreadyNodeNum == 0:
+			p.Warn(ref, "no pod can start in %s: %s", step.Pool.Name, noNodes(step.Pool))
 		case step.Drifted:
 			p.Warn(p.Ref(step.Live.Object()), "drifted: %s", drift(step))
 		}

@@ -147,7 +147,7 @@ func whyApp(ctx context.Context, c *inspect.Cluster, object client.Object) inspe
 
 // sites describes every selected pool, by wave. Those that hold up no other come last.
 func sites(ctx context.Context, c *inspect.Cluster, next plan.Plan, reason string) []inspect.Node {
-	places, steps, untolerated := next.Places(), slices.Clone(next.Steps), next.Untolerated()
+	places, steps := next.Places(), slices.Clone(next.Steps)
 	skipped := func(s plan.Step) int {
 		if place := places[s.Pool.Name]; place.Failure == "" && (place.Obstacle == rollout.Offline || rollout.Held(s.Pool)) {
 			return 1
@@ -168,14 +168,19 @@ func sites(ctx context.Context, c *inspect.Cluster, next plan.Plan, reason strin
 			runs = c.Describe(ctx, step.Live.Object())
 		}
 		node := c.Node(step.Pool, standing(step, place, runs.State, reason))
-		if slices.Contains(untolerated, step.Pool.Name) && node.State != inspect.Ready {
-			node.Message = sentence(node.Message, intolerant)
-		}
 		switch {
 		case tweak.FromOverrider(step.Err):
 			node.Children = []inspect.Node{c.Node(next.Overrider, inspect.Summary{State: inspect.Failed, Reason: node.Reason, Message: step.Err.Error()})}
 		case step.Err == nil && step.Pool.Status.ReadyNodeNum == 0:
 			node.Children = members(ctx, c, step.Pool)
+		}
+		// These come before the pods, for which the scheduler names no taint.
+		if node.State != inspect.Ready && !step.Pending {
+			for _, taint := range next.Repelling(step) {
+				node.Children = append(node.Children, inspect.Node{
+					Ref: inspect.Ref{Kind: "Taint", Name: taint.ToString()}, State: inspect.Failed, Reason: "NotTolerated", Message: intolerant,
+				})
+			}
 		}
 		node.Children = append(node.Children, runs)
 		nodes = append(nodes, node)

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
@@ -93,6 +94,13 @@ func TestASetsWorkload(t *testing.T) {
 			g.Expect(w.Replicas()).To(BeEquivalentTo(2), "report 2085: the first write is the final one")
 		})
 	}
+}
+
+func TestAPreferenceKeepsNoPodOut(t *testing.T) {
+	pool := store("leeds", "cold", "busy")
+	pool.Spec.Taints[1].Effect = corev1.TaintEffectPreferNoSchedule
+	p := planOne(cache(t), pool)
+	NewWithT(t).Expect(p.Repelling(p.Steps[0])).To(ConsistOf(HaveField("Key", "cold")))
 }
 
 func TestASetsPools(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/shared/condition"
@@ -65,11 +67,19 @@ func (p Plan) Unready() []string { return p.pools(func(s Step) bool { return !s.
 // Drifted names the pools whose workloads keep a spec that is not ours.
 func (p Plan) Drifted() []string { return p.pools(func(s Step) bool { return s.Drifted }) }
 
-// Untolerated names the pools that have a taint which a set's pods do not tolerate.
+// Untolerated names the pools from which a taint keeps a set's pods.
 // It needs a plan that recalled nothing.
 func (p Plan) Untolerated() []string {
-	return p.pools(func(s Step) bool {
-		return p.App.Set != nil && s.rendering.Workload != nil && len(untolerated(s.Pool.Spec.Taints, s.rendering.Pod().Spec.Tolerations)) > 0
+	return p.pools(func(s Step) bool { return len(p.Repelling(s)) > 0 })
+}
+
+// Repelling returns the taints that keep a set's pods out of a step's pool.
+func (p Plan) Repelling(s Step) []corev1.Taint {
+	if p.App.Set == nil || s.rendering.Workload == nil {
+		return nil
+	}
+	return slices.DeleteFunc(untolerated(s.Pool.Spec.Taints, s.rendering.Pod().Spec.Tolerations), func(t corev1.Taint) bool {
+		return t.Effect == corev1.TaintEffectPreferNoSchedule
 	})
 }
 
