@@ -40,7 +40,7 @@ func Check(ctx context.Context, c *inspect.Cluster, namespace string) (findings 
 		}
 		switch {
 		case served(pool):
-			t.say(inspect.Served, "aws-pools has %s", mainResource(pool))
+			t.say(inspect.Served, "aws-pools already serves it")
 		case taken:
 			t.say(inspect.Refused, "the older %s leads to %s too; give this pool another name", holder, mainResource(pool))
 		default:
