@@ -31,10 +31,20 @@ func (c *Calls) Front(name, address string) (string, error) {
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.add(name + " " + cmp.Or(awsAction(r), r.Method))
+		dropDefaults(r)
 		proxy.ServeHTTP(w, r)
 	}))
 	c.servers = append(c.servers, server)
 	return server.URL, nil
+}
+
+// dropDefaults removes a default that YTsaurus's Go SDK spells out, and that the stand-in
+// knows only for the commands to which our client gives it.
+func dropDefaults(r *http.Request) {
+	const header = "X-YT-Parameters"
+	if parameters := r.Header.Get(header); parameters != "" {
+		r.Header.Set(header, strings.Replace(parameters, "force=%false;", "", 1))
+	}
 }
 
 // awsAction returns the operation of a request in AWS's query protocol, or "".
