@@ -71,6 +71,12 @@ var _ = Describe("outside the checkout", Ordered, ContinueOnFailure, func() {
 		Expect(succeed(ctx, nil, plugin, "render", "-f", filepath.Join(dir, "deploy", "examples", "edge-apps"))).To(ContainSubstring("kind: Deployment"))
 	})
 
+	It("the plugin's archive has the script that completes its arguments", func(ctx context.Context) {
+		dir := unpack(ctx, "kubectl-quintet")
+		path := "PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH")
+		Expect(succeed(ctx, nil, "env", path, "kubectl_complete-quintet", "pl")).To(ContainSubstring("plan\t"))
+	})
+
 	It("what make install gives in a clone reconciles its example", func(ctx context.Context) {
 		if _, err := os.Stat(filepath.Join(root, ".git")); err != nil {
 			Skip("the checkout is not a git repository")
@@ -78,7 +84,8 @@ var _ = Describe("outside the checkout", Ordered, ContinueOnFailure, func() {
 		clone, prefix := filepath.Join(GinkgoT().TempDir(), "a clone"), filepath.Join(GinkgoT().TempDir(), "a prefix")
 		succeed(ctx, nil, "git", "clone", "--quiet", "--depth=1", "file://"+root, clone)
 		succeed(ctx, nil, "make", "-C", clone, "install", "SERVICES=ytsaurus", "PREFIX="+prefix)
-		Expect(os.ReadDir(filepath.Join(prefix, "bin"))).To(ConsistOf(HaveField("Name()", "ytsaurus"), HaveField("Name()", "kubectl-quintet")))
+		Expect(os.ReadDir(filepath.Join(prefix, "bin"))).To(ConsistOf(
+			HaveField("Name()", "ytsaurus"), HaveField("Name()", "kubectl-quintet"), HaveField("Name()", "kubectl_complete-quintet")))
 		reconcile(ctx, "ytsaurus", filepath.Join(prefix, "bin", "ytsaurus"), clone, "ytsaurus")
 	})
 })
