@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
+
+	"quintet.dev/cli/internal/spell"
 )
 
 const quoteIt = "; put the value in quotes"
@@ -95,9 +97,9 @@ func (d decoder) unknownKind(kind schema.GroupVersionKind, ourGroup bool) []prob
 		p.text, p.harmless = "a kind can have only the letters A to Z, digits and hyphens", false
 	}
 	// Further off, it is more likely a kind of the same family: ROSACluster is not AWSCluster.
-	if meant := nearest(kind.Kind, kinds); meant != "" && distance(kind.Kind, meant) <= 2 {
+	if meant := spell.Nearest(kind.Kind, kinds); meant != "" && spell.Slips(kind.Kind, meant) <= 2 {
 		p.text += "; did you mean " + meant + "?"
-	} else if meant := nearest(kind.GroupVersion().String(), versions); meant != "" {
+	} else if meant := spell.Nearest(kind.GroupVersion().String(), versions); meant != "" {
 		p.path, p.text = "apiVersion", p.text+"; did you mean "+meant+"?"
 	} else if !ourGroup && p.harmless {
 		return nil

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"quintet.dev/cli/internal/spell"
 )
 
 // maxSize is the most that a file may hold. Parsing takes some forty times as much memory.
@@ -153,7 +155,7 @@ func unwrap(p part, node *yaml.Node, content map[string]any) ([]Document, error)
 	document := Document{Source: p.source(node), Object: object, part: p, node: node}
 	if object.GetAPIVersion() == "" || object.GetKind() == "" {
 		for key := range content {
-			if meant := nearest(key, []string{"apiVersion", "kind"}); meant != "" {
+			if meant := spell.Nearest(key, []string{"apiVersion", "kind"}); meant != "" {
 				return nil, fmt.Errorf("%s: there is no field %+q; did you mean %s?", document.At(key), key, meant)
 			}
 		}

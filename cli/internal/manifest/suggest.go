@@ -7,25 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quintet.dev/cli/internal/spell"
 )
-
-// nearest returns the name that word is most likely a slip for, or "".
-func nearest(word string, names []string) string {
-	best, limit := "", min(3, 1+len(word)/4)+1
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		if edits := distance(word, name); edits < limit && name != word {
-			best, limit = name, edits
-		}
-	}
-	return best
-}
-
-func distance(a, b string) int {
-	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
-}
 
 // shape returns the fields of an object, or of a list's items, each with its own shape. For a
 // map, whose keys are free, it has the one field "*".
@@ -92,7 +78,7 @@ func (root shape) cure(path string) string {
 	if _, ok := outer[word]; ok {
 		return "it belongs beside " + steps[len(steps)-1] + ", so indent it less"
 	}
-	if name := nearest(word, names); name != "" {
+	if name := spell.Nearest(word, names); name != "" {
 		return "did you mean " + name + "?"
 	}
 	for _, name := range names {
