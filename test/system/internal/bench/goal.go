@@ -19,6 +19,8 @@ type goal struct {
 	kind  client.Object
 	want  int
 	holds func(client.Object) bool
+	// role names what an object is for. Objects with the same role count as one.
+	role func(client.Object) string
 }
 
 type pointer[T any] interface {
@@ -27,7 +29,11 @@ type pointer[T any] interface {
 }
 
 func expect[T any, P pointer[T]](want int, what string, holds func(P) bool) goal {
-	return goal{what, P(new(T)), want, func(o client.Object) bool { return holds(o.(P)) }}
+	return goal{
+		what: what, kind: P(new(T)), want: want,
+		holds: func(o client.Object) bool { return holds(o.(P)) },
+		role:  func(o client.Object) string { return client.ObjectKeyFromObject(o).String() },
+	}
 }
 
 // judge follows goals by watches.
@@ -36,8 +42,9 @@ type judge struct {
 	// met is sent the moment at which all goals first hold together.
 	met chan time.Time
 
-	mu   sync.Mutex
-	good []sets.Set[client.ObjectKey]
+	mu sync.Mutex
+	// good has, for each goal, the names of the objects that meet it, by role.
+	good []map[string]sets.Set[string]
 	// short has, for each goal, the last object that fell short of it.
 	short []client.Object
 }
@@ -67,11 +74,16 @@ func (s *stage) watch(ctx context.Context, kind client.Object, see func(object c
 	return context.Cause(ctx)
 }
 
-func (s *stage) judge(ctx context.Context, goals []goal) (*judge, error) {
+func newJudge(goals []goal) *judge {
 	j := &judge{goals: goals, met: make(chan time.Time, 1), short: make([]client.Object, len(goals))}
 	for range goals {
-		j.good = append(j.good, sets.New[client.ObjectKey]())
+		j.good = append(j.good, map[string]sets.Set[string]{})
 	}
+	return j
+}
+
+func (s *stage) judge(ctx context.Context, goals []goal) (*judge, error) {
+	j := newJudge(goals)
 	for i, g := range goals {
 		if err := s.watch(ctx, g.kind, func(object client.Object, exists bool) { j.see(i, object, exists) }); err != nil {
 			return nil, err
@@ -86,14 +98,13 @@ func (s *stage) judge(ctx context.Context, goals []goal) (*judge, error) {
 func (j *judge) see(i int, object client.Object, exists bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if key := client.ObjectKeyFromObject(object); exists && j.goals[i].holds(object) {
-		j.good[i].Insert(key)
-	} else {
-		j.good[i].Delete(key)
-		j.short[i] = object
+	if good, role := j.good[i], j.goals[i].role(object); exists && j.goals[i].holds(object) {
+		good[role] = good[role].Union(sets.New(object.GetName()))
+	} else if j.short[i] = object; good[role].Delete(object.GetName()).Len() == 0 {
+		delete(good, role)
 	}
 	for i, g := range j.goals {
-		if j.good[i].Len() != g.want {
+		if len(j.good[i]) != g.want {
 			return
 		}
 	}
@@ -113,8 +124,8 @@ func (j *judge) await(ctx context.Context) (time.Time, error) {
 	defer j.mu.Unlock()
 	err := fmt.Errorf("no convergence: %w", context.Cause(ctx))
 	for i, g := range j.goals {
-		err = fmt.Errorf("%w; %d of %d %s", err, j.good[i].Len(), g.want, g.what)
-		if object := j.short[i]; object != nil && !j.good[i].Has(client.ObjectKeyFromObject(object)) && j.good[i].Len() != g.want {
+		err = fmt.Errorf("%w; %d of %d %s", err, len(j.good[i]), g.want, g.what)
+		if object := j.short[i]; object != nil && j.good[i][g.role(object)] == nil && len(j.good[i]) != g.want {
 			content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 			err = fmt.Errorf("%w (%s has the status %v)", err, client.ObjectKeyFromObject(object), content["status"])
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	yurtalpha "quintet.dev/api/openyurt/v1alpha1"
@@ -60,13 +61,18 @@ func edgeApps(pools int) fleet {
 	const apps = 10
 	name := func(i int) string { return fmt.Sprint("app-", i) }
 	goals := func(pools int, image string) []goal {
+		deployments := expect(apps*pools, "Deployments ready on the image", func(d *appsv1.Deployment) bool { return runs(d, image) })
+		// When its cache lags, the original makes a pool's Deployment twice, and keeps both.
+		deployments.role = func(d client.Object) string {
+			return metav1.GetControllerOf(d).Name + " " + d.GetLabels()["apps.openyurt.io/pool-name"]
+		}
 		return []goal{
-			expect(apps*pools, "Deployments ready on the image", func(d *appsv1.Deployment) bool { return runs(d, image) }),
+			deployments,
 			expect(apps/2, "daemons that list every pool", func(d *yurtalpha.YurtAppDaemon) bool {
 				return d.Status.ObservedGeneration == d.Generation && len(d.Status.NodePools) == pools
 			}),
 			expect(apps/2, "sets that report every pool ready", func(s *yurt.YurtAppSet) bool {
-				return s.Status.ObservedGeneration == s.Generation && int(s.Status.ReadyWorkloads) == pools && int(s.Status.UpdatedWorkloads) == pools
+				return s.Status.ObservedGeneration == s.Generation && int(s.Status.ReadyWorkloads) >= pools && int(s.Status.UpdatedWorkloads) >= pools
 			}),
 		}
 	}
