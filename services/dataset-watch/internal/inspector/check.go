@@ -77,7 +77,8 @@ func (c *checker) datasets(ctx context.Context) error {
 		}
 		c.judge(o, adopted)
 		if dataset != nil && plan.OtherEngine(dataset) == "" {
-			c.ignored(dataset, plan.DatasetWarnings(dataset, runtime, c.settings)...)
+			refused := func(warning string) bool { return o.problem != nil && strings.HasSuffix(warning, o.problem.Error()) }
+			c.ignored(dataset, slices.DeleteFunc(plan.DatasetWarnings(dataset, runtime, c.settings), refused)...)
 		}
 		if runtime != nil && (dataset == nil || !plan.IsReference(dataset)) {
 			c.ignored(runtime)

@@ -50,6 +50,9 @@ func (p *planner) operation(ctx context.Context, o *outcome, op *operation.Opera
 		return p.later(o, seen, "")
 	case problem.Reason == operation.ReasonAwaiting || problem.Reason == operation.ReasonDatasetBusy:
 		o.hold("it waits: %v", problem)
+		if problem.Reason == operation.ReasonDatasetBusy && p.comesWithAnother(op) {
+			o.unchecked = append(o.unchecked, "operations that are applied together may take their turns in another order; set runAfter to choose one")
+		}
 		if childless && p.isEdited(op.Object) {
 			return p.later(o, seen, "once it no longer waits")
 		}
@@ -66,6 +69,18 @@ func (p *planner) isEdited(object client.Object) bool {
 	return slices.ContainsFunc(p.cluster.Proposals(), func(proposal inspect.Proposal) bool {
 		return p.cluster.Ref(proposal.Object) == p.cluster.Ref(object) && (proposal.Stored == nil || proposal.Stored.GetGeneration() != object.GetGeneration())
 	})
+}
+
+// comesWithAnother reports whether an operation is one of several new ones on its Dataset.
+// Which of those goes first depends on when each reaches the service.
+func (p *planner) comesWithAnother(op *operation.Operation) bool {
+	var fresh []operation.Ref
+	for _, proposal := range p.cluster.Proposals() {
+		if other := operation.Of(proposal.Object); other != nil && proposal.Stored == nil && other.Target() == op.Target() {
+			fresh = append(fresh, other.Ref())
+		}
+	}
+	return len(fresh) > 1 && slices.Contains(fresh, op.Ref())
 }
 
 // later records what an operation makes when its turn has come.
@@ -113,7 +128,7 @@ func jobNote(seen *operation.Observed, object client.Object, when string) string
 	var notes []string
 	switch object := object.(type) {
 	case *batchv1.CronJob:
-		notes = append(notes, "its next runs start at "+object.Spec.Schedule)
+		notes = append(notes, "runs on the schedule "+object.Spec.Schedule)
 	case *batchv1.Job:
 		notes = append(notes, "runs on Dataset "+seen.Operation.Target().Name)
 		if seen.Refreshes() {

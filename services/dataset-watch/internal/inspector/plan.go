@@ -174,7 +174,8 @@ func (r *reach) followAll(ctx context.Context) (outcomes []*outcome, err error) 
 	}
 	for _, namespace := range r.namespaces() {
 		// A namespace's runtimes share its scripts, which change only with those.
-		if i := slices.IndexFunc(outcomes, func(o *outcome) bool { return o.about.Namespace == namespace && len(o.changes) > 0 }); i >= 0 {
+		changed := func(o *outcome) bool { return o.about.Namespace == namespace && len(o.changes) > 0 && o.problem == nil }
+		if i := slices.IndexFunc(outcomes, changed); i >= 0 {
 			follow(outcomes[i].about, func(o *outcome) error { return r.scripts(ctx, o, namespace) })
 		}
 	}

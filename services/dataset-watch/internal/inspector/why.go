@@ -29,6 +29,9 @@ func Why(ctx context.Context, cluster *inspect.Cluster, object client.Object) (i
 	return (&explainer{world: w, explained: map[inspect.Ref]bool{}}).explain(ctx, object), nil
 }
 
+// reasonNotFound is what [inspect.Cluster.Find] says of a missing object.
+const reasonNotFound = "NotFound"
+
 type explainer struct {
 	*world
 	// explained ends cycles, and keeps a tree from being shown twice.
@@ -61,11 +64,24 @@ func (e *explainer) explain(ctx context.Context, object client.Object) inspect.N
 // find explains one of the service's kinds by its name, and describes any other.
 func (e *explainer) find(ctx context.Context, key types.NamespacedName, empty client.Object) inspect.Node {
 	if len(validation.IsDNS1123Subdomain(key.Name)) > 0 {
-		return inspect.Node{Ref: refTo(e.cluster.Ref(empty).Kind, key), State: inspect.Waiting, Reason: "NotFound", Message: "nothing can have this name"}
+		return inspect.Node{Ref: refTo(e.cluster.Ref(empty).Kind, key), State: inspect.Waiting, Reason: reasonNotFound, Message: "nothing can have this name"}
 	}
 	node := e.cluster.Find(ctx, key, empty)
 	if empty.GetObjectKind().GroupVersionKind().Group == fluid.GroupVersion.Group {
 		return e.explain(ctx, empty)
+	}
+	if node.Reason == reasonNotFound {
+		node.Message += "; create it, or name another"
+	}
+	return node
+}
+
+// require finds a Secret or a profile. While one is missing no edit reaches the FUSE pods, so
+// it counts as failed, and is blamed before a pod that fails.
+func (e *explainer) require(ctx context.Context, key types.NamespacedName, empty client.Object) inspect.Node {
+	node := e.find(ctx, key, empty)
+	if node.Reason == reasonNotFound {
+		node.State = inspect.Failed
 	}
 	return node
 }
@@ -108,7 +124,7 @@ func (e *explainer) dataset(ctx context.Context, node *inspect.Node, dataset *fl
 
 func (e *explainer) noRuntime(ctx context.Context, dataset inspect.Node, seen *plan.Observed) []inspect.Node {
 	if dataset.Reason == plan.ReasonNoRuntime {
-		return []inspect.Node{{Ref: refTo("ThinRuntime", seen.Key), State: inspect.Waiting, Reason: "NotFound", Message: dataset.Message}}
+		return []inspect.Node{{Ref: refTo("ThinRuntime", seen.Key), State: inspect.Waiting, Reason: reasonNotFound, Message: dataset.Message}}
 	}
 	if kind, _ := e.otherEngine(ctx, seen.Key); kind != "" && dataset.Reason == plan.ReasonEngineNotSupported {
 		return []inspect.Node{{Ref: refTo(kind, seen.Key), State: inspect.Failed, Reason: dataset.Reason, Message: dataset.Message}}
@@ -190,9 +206,9 @@ func (e *explainer) inputs(ctx context.Context, seen *plan.Observed) (nodes []in
 		reported = ready.Message
 	}
 	for _, key := range seen.NeededSecrets() {
-		secret := e.find(ctx, key, &corev1.Secret{})
+		secret := e.require(ctx, key, &corev1.Secret{})
 		if strings.Contains(reported, "Secret "+key.Name+" has no key") {
-			secret.State, secret.Reason, secret.Message = inspect.Waiting, "KeyNotFound", reported
+			secret.State, secret.Reason, secret.Message = inspect.Failed, "KeyNotFound", reported
 		}
 		nodes = append(nodes, secret)
 	}
@@ -212,13 +228,15 @@ func (e *explainer) inputs(ctx context.Context, seen *plan.Observed) (nodes []in
 func sourceNode(index int, mount fluid.Mount, reported string, listed bool) inspect.Node {
 	node := inspect.Node{
 		Ref:   inspect.Ref{System: "storage", Kind: "Source", Name: withoutCredentials(mount.MountPoint)},
-		State: inspect.Unknown, Reason: "NotReported", Message: "mounted at " + plan.MountPath(mount),
+		State: inspect.Unknown, Reason: "NotReported", Message: "appears at " + plan.MountPath(mount),
 	}
 	switch {
 	case strings.Contains(reported, fmt.Sprintf("spec.mounts[%d] cannot be listed", index)):
 		node.State, node.Reason, node.Message = inspect.Failed, plan.ReasonSourceNotReady, reported
 	case listed:
 		node.State, node.Reason = inspect.Ready, ""
+	default:
+		node.Message += "; no FUSE pod has said whether it can be read"
 	}
 	return node
 }
@@ -239,14 +257,21 @@ func withoutCredentials(address string) string {
 func (e *explainer) parts(ctx context.Context, seen *plan.Observed) (nodes []inspect.Node) {
 	reference := seen.Dataset != nil && plan.IsReference(seen.Dataset)
 	if !reference && !isDeleted(seen.Runtime) {
-		profile := e.find(ctx, types.NamespacedName{Name: plan.ProfileName(seen.Runtime)}, &fluid.ThinRuntimeProfile{})
+		profile := e.require(ctx, types.NamespacedName{Name: plan.ProfileName(seen.Runtime)}, &fluid.ThinRuntimeProfile{})
 		// The built-in one is not waited for.
-		if !plan.IsBuiltIn(seen.Runtime) || profile.State != inspect.Waiting {
+		if !plan.IsBuiltIn(seen.Runtime) || profile.Reason != reasonNotFound {
 			nodes = append(nodes, profile)
 		}
 	}
 	for _, part := range seen.Parts() {
-		nodes = append(nodes, e.cluster.Describe(ctx, part))
+		node := e.cluster.Describe(ctx, part)
+		if node.Kind == "DaemonSet" && node.State == inspect.Ready && len(node.Children) == 0 {
+			node.Message = "has no pod until a node mounts the claim"
+			if reference {
+				node.Message = "has no pods: it is the template for sidecars"
+			}
+		}
+		nodes = append(nodes, node)
 	}
 	return nodes
 }

@@ -161,6 +161,9 @@ func (s *Observed) progress(names []string) error {
 			return condition.Waiting(ReasonExecuting, "the pod of Job %s has not started (%s); see its events", job.Name, cause)
 		}
 	}
+	if len(names) > 1 {
+		return condition.Waiting(ReasonExecuting, "the Jobs %s have not finished", condition.Names(names))
+	}
 	return condition.Waiting(ReasonExecuting, "Job %s has not finished", condition.Names(names))
 }
 

@@ -155,3 +155,13 @@ func TestOnlyAnotherReleasesHashHoldsATemplate(t *testing.T) {
 		NewWithT(t).Expect(wanted[*appsv1.DaemonSet](mustPlan(t, seen)) == nil).To(Equal(held), hash)
 	}
 }
+
+func TestCostNamesOnlyThePodsThatThereAre(t *testing.T) {
+	for want, cost := range map[string]Cost{
+		"replaces 2 idle FUSE pods now":                                                  {StaleIdle: 2},
+		"replaces 2 FUSE pods, each once its node stops using the dataset":               {StaleBusy: 2},
+		"replaces 1 idle FUSE pod now, and 2 more as their nodes stop using the dataset": {StaleIdle: 1, StaleBusy: 2},
+	} {
+		NewWithT(t).Expect(cost.Warnings()).To(ConsistOf(want))
+	}
+}

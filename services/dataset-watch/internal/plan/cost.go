@@ -85,8 +85,13 @@ func mountsReadOnly(template *corev1.PodTemplateSpec) bool {
 // Warnings says the cost to the person who makes the edit.
 func (c *Cost) Warnings() []string {
 	var warnings []string
-	if c.StaleIdle+c.StaleBusy > 0 {
+	switch {
+	case c.StaleIdle > 0 && c.StaleBusy > 0:
 		warnings = append(warnings, fmt.Sprintf("replaces %s now, and %d more as their nodes stop using the dataset", count(c.StaleIdle, "idle FUSE pod"), c.StaleBusy))
+	case c.StaleIdle > 0:
+		warnings = append(warnings, "replaces "+count(c.StaleIdle, "idle FUSE pod")+" now")
+	case c.StaleBusy > 0:
+		warnings = append(warnings, "replaces "+count(c.StaleBusy, "FUSE pod")+", each once its node stops using the dataset")
 	}
 	if c.NewlyReadOnly > 0 {
 		warnings = append(warnings, "adds ro to MOUNT_OPTIONS, which the running FUSE pods lack; if pods write to the dataset, give it a writable access mode")

@@ -94,7 +94,10 @@ func firstFailure(pods []*corev1.Pod, set *appsv1.DaemonSet) string {
 				cause = waiting.Reason
 			}
 		}
-		return fmt.Sprintf("see the events and log of pod %s on node %s (%s)", pod.Name, cmp.Or(pod.Spec.NodeName, "none yet"), cause)
+		if pod.Spec.NodeName == "" {
+			return fmt.Sprintf("see the events of pod %s, which has not been scheduled", pod.Name)
+		}
+		return fmt.Sprintf("see the events and log of pod %s on node %s (%s)", pod.Name, pod.Spec.NodeName, cause)
 	}
 	return "see the events of DaemonSet " + set.Name
 }
