@@ -11,7 +11,7 @@ import (
 )
 
 // It runs first, since the timers that other scenarios leave behind rightly cause writes.
-var _ = Describe("The service", SpecPriority(1), func() {
+var _ = Describe("The service", SpecPriority(2), func() {
 	It("writes nothing at rest, through resyncs and a restart with other defaults", func() {
 		apply(`{apiVersion: v1, kind: Secret, metadata: {name: keys, namespace: ` + ns + `}, stringData: {pw: ` + password + `}}`)
 		const spec = `{placement: Shared, mounts: [{mountPoint: 's3://b'}], sharedEncryptOptions: [{name: pw, valueFrom: {secretKeyRef: {name: keys, key: pw}}}]}`
@@ -35,7 +35,11 @@ var _ = Describe("The service", SpecPriority(1), func() {
 		Expect(sandbox.RestartService(ctx, service, "--sync-period=1s", "--mount-root=/elsewhere", "--fuse-config-storage=secret")).To(Succeed())
 		DeferCleanup(func() { Expect(sandbox.RestartService(ctx, service)).To(Succeed()) })
 		Eventually(sandbox.Requests).WithArguments(service, since).Should(ContainElement(And(HaveField("Namespace", ns), HaveField("Name", "keys"))))
-		Consistently(writesSince, 3*time.Second).WithArguments(since).Should(BeEmpty())
+		// The one thing that it has to write is the record of its new flags.
+		eventually[fluid.ThinRuntimeProfile]("quintet-rclone").Should(HaveField("Annotations", ContainElement(ContainSubstring("/elsewhere"))))
+		recorded := get[fluid.ThinRuntimeProfile]("quintet-rclone")
+		Consistently(writesSince, 3*time.Second).WithArguments(since).ShouldNot(ContainElement(HaveField("Name", Not(Equal(recorded.Name)))))
+		Expect(get[fluid.ThinRuntimeProfile](recorded.Name).ResourceVersion).To(Equal(recorded.ResourceVersion))
 
 		By("giving the new defaults to a new Dataset")
 		apply(manifest("Dataset", "new", spec), runtimeFor("new"))
