@@ -44,7 +44,7 @@ func applicationService(g layout.Group, serviceType corev1.ServiceType, port cor
 
 // scriptJob is a job with one script.
 func scriptJob(name, text string) Job {
-	return Job{Name: name, Reason: defaultReason, Scripts: map[string]string{defaultScript: text}, Run: defaultScript}
+	return Job{Name: name, Reason: DefaultReason, Scripts: map[string]string{defaultScript: text}, Run: defaultScript}
 }
 
 // registeringJob is a job whose script makes a user with the group's token.

@@ -30,7 +30,7 @@ func operatorClient(c layout.Cluster) []Component {
 		Token:   true,
 		Patches: config.RepublishPatches(c),
 		Then: []Task{Job{
-			Name: "user", Reason: defaultReason, Like: new(c.Primary().Group),
+			Name: "user", Reason: DefaultReason, Like: new(c.Primary().Group),
 			Scripts: map[string]string{defaultScript: script.Superuser(operatorUser)}, Run: defaultScript,
 			Env: []corev1.EnvVar{secretEnv(script.EnvToken, SecretName(g), TokenKey, false)},
 		}, Setup{Condition: "MediaCreated", Calls: cypress.Media(media(c.Spec.DataNodes)), Inherited: true}},

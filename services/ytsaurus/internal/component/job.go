@@ -15,8 +15,10 @@ import (
 	"quintet.dev/services/ytsaurus/internal/script"
 )
 
+// DefaultReason is what a job runs for, unless it names another.
+const DefaultReason = "InitJob"
+
 const (
-	defaultReason = "InitJob"
 	defaultScript = "init-job-script.sh"
 	jobContainer  = "ytsaurus-init"
 )

@@ -22,7 +22,7 @@ func queryTrackers(c layout.Cluster) []Component {
 		state := map[string]string{defaultScript: script.QueryTrackerState(c.HeadlessProxyAddress())}
 		part.Before = []Task{
 			Setup{Condition: "queryTrackerInitCompleted", Calls: cypress.QueryTracker(c.Name, g.Addresses()), Secret: SecretName(g)},
-			tableJob(g, "qt-state", defaultReason, state, defaultScript),
+			tableJob(g, "qt-state", DefaultReason, state, defaultScript),
 		}
 	}
 	return []Component{part}

@@ -21,7 +21,7 @@ func queueAgents(c layout.Cluster) []Component {
 	state := map[string]string{defaultScript: script.QueueAgentState(c.HeadlessProxyAddress())}
 	part.Then = []Task{
 		Setup{Condition: "queueAgentUserInitCompleted", Calls: cypress.QueueAgentUser(), Secret: SecretName(g)},
-		tableJob(g, "qa-state", defaultReason, state, defaultScript),
+		tableJob(g, "qa-state", DefaultReason, state, defaultScript),
 		Setup{Condition: "queueAgentInitCompleted", Calls: cypress.QueueAgent(c.Name, g.Addresses())},
 	}
 	return []Component{part}

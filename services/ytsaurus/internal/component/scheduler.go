@@ -20,7 +20,7 @@ func schedulers(c layout.Cluster) []Component {
 	part.Token = true
 	if len(c.Spec.TabletNodes) > 0 {
 		user := Job{
-			Name: "user", Reason: defaultReason,
+			Name: "user", Reason: DefaultReason,
 			Scripts: map[string]string{defaultScript: script.Superuser("operation_archivarius")}, Run: defaultScript,
 			Env: []corev1.EnvVar{secretEnv(script.EnvToken, SecretName(g), TokenKey, false)},
 		}

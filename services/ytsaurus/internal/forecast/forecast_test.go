@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -96,11 +97,14 @@ func TestTrouble(t *testing.T) {
 	w, _ := next(t, empty{}, fixture.Cluster(), "{}")
 	yt := w.clusters["yt"]
 	pod := w.children[podType]["hp-0"].(*corev1.Pod)
+	w.find(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "hp"}}).(*appsv1.StatefulSet).Status.UpdateRevision = "live"
+	pod.Labels[appsv1.StatefulSetRevisionLabel] = "live"
 	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "StatefulSet", Controller: new(true)}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}}
 
-	_, f := next(t, w, yt, "{}")
+	left, f := next(t, w, yt, "{}")
 	g.Expect(f.Blocker).To(MatchError(ContainSubstring("pod hp-0 is held by ImagePullBackOff")), "a pod in trouble stays so")
+	g.Expect(left.children[podType]["hp-0"].GetLabels()).To(HaveKeyWithValue(appsv1.StatefulSetRevisionLabel, revision), "it does not count as outdated")
 
 	job := w.find(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "yt-client-init-job-user"}}).(*batchv1.Job)
 	job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}

@@ -81,6 +81,11 @@ func (w *World) play(before, object client.Object) {
 	same := equality.Semantic.DeepEqual(old, template)
 	for _, pod := range w.takePods(template) {
 		if same && replicas > 0 && plan.Troubled(*pod) {
+			if set, ok := before.(*appsv1.StatefulSet); ok && pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision {
+				// It is no older than its template.
+				pod = pod.DeepCopy()
+				pod.Labels[appsv1.StatefulSetRevisionLabel] = revision
+			}
 			w.store(pod)
 			replicas--
 		}

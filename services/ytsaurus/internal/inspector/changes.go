@@ -2,8 +2,11 @@ package inspector
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +30,7 @@ func (f *forecaster) describe(ctx context.Context, object client.Object, o *outl
 	if o.changes, err = updateChanges(object, o.Forecast); err != nil {
 		return err
 	}
+	var records []inspect.Change
 	for _, e := range o.Effects {
 		changes, err := f.changeOf(ctx, object, e, o)
 		if condition.AsProblem(err) != nil {
@@ -37,14 +41,16 @@ func (f *forecaster) describe(ctx context.Context, object client.Object, o *outl
 		for _, change := range changes {
 			if change.Kind == recordKind {
 				// It would repeat the workload and the configs.
-				change.Before, change.After, change.Note = nil, nil, "a record of what its group runs"
-			} else if note := noteOn(e, o.Updates); note != "" {
-				change.Note = note
+				change.Before, change.After, change.Note = nil, nil, "only a record of what its group runs"
+				records = append(records, change)
+				continue
 			}
+			change.Note = cmp.Or(noteOn(e, o.Updates), change.Note)
 			o.changes = append(o.changes, change)
 		}
 	}
-	o.changes = append(o.changes, cypressChanges(object, o.Forecast)...)
+	// Records come last, as they matter least to the reader.
+	o.changes = slices.Concat(o.changes, cypressChanges(object, o.Forecast), records)
 	return nil
 }
 
@@ -76,11 +82,23 @@ func (f *forecaster) changeOf(ctx context.Context, parent client.Object, e *fore
 	case wanted.Object == nil:
 		return nil, nil
 	}
-	// A job's scripts are kept in every pass but the one that starts it.
-	if before, ok := e.Before.(*corev1.ConfigMap); ok && len(wanted.Keep) > 0 && !maps.Equal(before.Data, e.After.(*corev1.ConfigMap).Data) {
-		wanted.Object, wanted.Overwrite = e.After, wanted.Keep
+	// A job's scripts are written only in the pass that starts it, and may come out as they were.
+	if before, ok := e.Before.(*corev1.ConfigMap); ok && len(wanted.Keep) > 0 {
+		wanted.Overwrite = nil
+		if !maps.Equal(before.Data, e.After.(*corev1.ConfigMap).Data) {
+			wanted.Object, wanted.Overwrite = e.After, wanted.Keep
+		}
 	}
-	return f.Preview(ctx, name, apply.Set{Objects: []apply.Object{wanted}, Owns: owner.ControlledBy(parent)})
+	changes, err := f.Preview(ctx, name, apply.Set{Objects: []apply.Object{wanted}, Owns: owner.ControlledBy(parent)})
+	for i, change := range changes {
+		changes[i].Before, changes[i].After = withoutClaimKinds(change.Before), withoutClaimKinds(change.After)
+	}
+	return changes, err
+}
+
+// withoutClaimKinds drops the kind of claim templates, which a dry run's JSON has and a read in protobuf lacks.
+func withoutClaimKinds(state json.RawMessage) json.RawMessage {
+	return bytes.ReplaceAll(state, []byte(`{"apiVersion":"v1","kind":"PersistentVolumeClaim",`), []byte("{"))
 }
 
 // rolled returns the change to a workload whose template is replaced, which takes a patch.

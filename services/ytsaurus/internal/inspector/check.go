@@ -14,6 +14,7 @@ import (
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/validate"
+	"quintet.dev/shared/apply"
 	"quintet.dev/shared/condition"
 	"quintet.dev/shared/inspect"
 )
@@ -102,13 +103,11 @@ func (f *findings) judge(o outlook) {
 		f.add(inspect.Changed, "%s", strings.TrimSuffix(fmt.Sprintf("%s %s: %s", change.Action, part, change.Note), ": "))
 	}
 	held, refused := "", false
-	for _, err := range append(o.problems, o.Blocker) {
-		switch problem := condition.AsProblem(err); {
-		case problem == nil:
-		case problem.Stalled && problem.Reason != "UpdateBlocked":
+	for _, problem := range o.obstacles() {
+		if problem.Reason == apply.ReasonConflict || problem.Stalled && problem.Reason != "UpdateBlocked" {
 			f.add(inspect.Refused, "%s", problem.Message)
 			refused = true
-		default:
+		} else if held == "" {
 			held = fmt.Sprintf("; it is then not Ready (%s): %s", problem.Reason, problem.Message)
 		}
 	}

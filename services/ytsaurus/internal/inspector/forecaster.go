@@ -22,6 +22,7 @@ import (
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/plan"
 	"quintet.dev/services/ytsaurus/internal/validate"
+	"quintet.dev/shared/condition"
 	"quintet.dev/shared/inspect"
 )
 
@@ -51,6 +52,21 @@ func (o *outlook) doubt(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(o.doubts, text) {
 		o.doubts = append(o.doubts, text)
 	}
+}
+
+// obstacles returns what would keep the object from being Ready, one for each reason. After a
+// write that fails, a wait for what it would have made is only its consequence.
+func (o *outlook) obstacles() []*condition.Problem {
+	var found []*condition.Problem
+	for _, err := range o.problems {
+		if next := condition.AsProblem(err); !slices.ContainsFunc(found, func(p *condition.Problem) bool { return p.Reason == next.Reason }) {
+			found = append(found, next)
+		}
+	}
+	if last := condition.AsProblem(o.Blocker); last != nil && (last.Stalled || len(found) == 0) {
+		found = append(found, last)
+	}
+	return found
 }
 
 func (f *forecaster) outlook(ctx context.Context, object client.Object) (o outlook, err error) {

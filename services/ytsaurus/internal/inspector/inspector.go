@@ -125,7 +125,7 @@ func remoteClusterSummary(far *ytv1.RemoteYtsaurus) inspect.Summary {
 	if masters == 0 {
 		return inspect.Summary{State: inspect.Failed, Reason: "NoMasters", Message: "it names no master; fill in spec.primaryMaster.hostAddresses"}
 	}
-	return inspect.Summary{State: inspect.Ready, Reason: "Listed", Message: fmt.Sprintf("it names %s; whether they answer is not checked", inspect.Count(masters, "master"))}
+	return inspect.Summary{State: inspect.Ready, Reason: "Listed", Message: fmt.Sprintf("it names %s; none is contacted", inspect.Count(masters, "master"))}
 }
 
 // clusterProgress counts the steps of an update, or else the components that work and match the spec.
@@ -136,8 +136,13 @@ func clusterProgress(yt *ytv1.Ytsaurus) *inspect.Progress {
 	progress := &inspect.Progress{Unit: "components"}
 	for _, part := range components(yt) {
 		progress.Total++
-		if reported, _ := plan.Reported(yt, part.Title()); reported != nil && reported.Status == metav1.ConditionTrue {
+		switch reported, _ := plan.Reported(yt, part.Title()); {
+		case reported == nil:
+		case reported.Status == metav1.ConditionTrue:
 			progress.Done++
+		case reported.Reason == string(ytv1.ClusterStateUpdating):
+			// An update has just ended, and the components have yet to be looked at again.
+			return nil
 		}
 	}
 	if progress.Total == 0 {

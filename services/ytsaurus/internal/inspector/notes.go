@@ -39,7 +39,7 @@ func noteOn(e *forecast.Effect, updates []forecast.Update) string {
 func happening(event forecast.Event) string {
 	set, _ := event.Workload.(*appsv1.StatefulSet)
 	switch {
-	case event.What == forecast.Ran && event.Step > 0:
+	case event.What == forecast.Ran && (event.Step > 0 || event.Reason == component.DefaultReason):
 		return "runs"
 	case event.What == forecast.Ran:
 		return "runs for " + event.Reason
@@ -89,16 +89,22 @@ func outages(steps update.Table) string {
 	place := func(action update.Action) int {
 		return slices.IndexFunc(steps, func(step update.Step) bool { return step.Action == action }) + 1
 	}
+	span := func(first, last int) string {
+		if first = max(first, 1); first < last {
+			return fmt.Sprintf("steps %d-%d", first, last)
+		}
+		return fmt.Sprintf("step %d", last)
+	}
 	clauses := []string{"never read-only"}
 	if end := place(update.LeaveReadOnly); end > 0 {
 		// The snapshot is the last step before pods stop. One that is being undone has been taken.
-		clauses[0] = fmt.Sprintf("read-only or down in steps %d-%d", max(place(update.ReplacePods)-1, 1), end)
+		clauses[0] = "read-only or down in " + span(place(update.ReplacePods)-1, end)
 	}
 	if end := place(update.RestoreSafeMode); end > 0 {
-		clauses = append(clauses, fmt.Sprintf("safe mode in %d-%d", max(place(update.EnterSafeMode), 1), end))
+		clauses = append(clauses, "safe mode in "+span(place(update.EnterSafeMode), end))
 	}
 	if end := place(update.RecoverCells); end > 0 {
-		clauses = append(clauses, fmt.Sprintf("no tablet cells in %d-%d", max(place(update.RemoveCells), 1), end))
+		clauses = append(clauses, "no tablet cells in "+span(place(update.RemoveCells), end))
 	}
 	return strings.Join(clauses, ", ")
 }

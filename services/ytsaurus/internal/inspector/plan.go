@@ -116,14 +116,11 @@ func (f *forecaster) planFor(ctx context.Context, object client.Object, result *
 		return err
 	}
 	result.Add(ref, o.changes...)
-	for _, err := range append(o.problems, o.Blocker) {
-		switch problem := condition.AsProblem(err); {
-		case problem == nil:
-		case edited && (problem.Reason == "InvalidSpec" || problem.Reason == apply.ReasonRefused):
+	for _, problem := range o.obstacles() {
+		if edited && (problem.Reason == "InvalidSpec" || problem.Reason == apply.ReasonRefused) {
 			return problem
-		default:
-			result.Warn(ref, "it would not become Ready (%s): %s", problem.Reason, problem.Message)
 		}
+		result.Warn(ref, "it would not become Ready (%s): %s", problem.Reason, problem.Message)
 	}
 	for _, doubt := range append(o.doubts, hopes(object, o.Forecast)...) {
 		result.Warn(ref, "%s", doubt)

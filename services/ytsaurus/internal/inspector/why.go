@@ -3,6 +3,7 @@ package inspector
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -182,6 +183,9 @@ func (t tree) component(ctx context.Context, yt *ytv1.Ytsaurus, part component.C
 	if works {
 		node.State = inspect.Ready
 	}
+	if node.Reason == string(node.State) {
+		node.Reason = ""
+	}
 	return node
 }
 
@@ -204,13 +208,24 @@ func (t tree) tasks(ctx context.Context, part component.Component, tasks []compo
 			case stored.Status == metav1.ConditionTrue:
 				node.State, node.Reason, node.Message = inspect.Ready, "Skipped", "its condition "+stored.Type+" is true"
 			default:
-				// Kubernetes may have deleted the pod that failed.
-				node.Message += plan.JobTrouble(*stored)
+				blameJob(&node, *stored)
 			}
 			nodes = append(nodes, node)
 		}
 	}
 	return nodes
+}
+
+// blameJob adds what a job's condition remembers, since Kubernetes may have deleted the pod that failed.
+// The failed pods get the log's last line, which the status has already, so that the cause tells it.
+func blameJob(job *inspect.Node, stored metav1.Condition) {
+	trouble, lastLine := plan.JobTrouble(stored)
+	job.Message += trouble
+	for i := range job.Children {
+		if pod := &job.Children[i]; pod.State == inspect.Failed && lastLine != "" {
+			pod.Message = "the job said " + strconv.Quote(lastLine) + "; " + pod.Message
+		}
+	}
 }
 
 func fromCondition(ref inspect.Ref, c metav1.Condition, failed bool) inspect.Node {

@@ -66,10 +66,15 @@ func PatchFailed(c metav1.Condition) bool { return patchFailed(c) }
 // Troubled reports whether a pod's status tells why it does not run.
 func Troubled(pod corev1.Pod) bool { return podTrouble(pod) != "" }
 
-// JobTrouble returns what a job's condition remembers of a failed pod, as a clause to append, or "".
-func JobTrouble(stored metav1.Condition) string {
-	if i := strings.Index(stored.Message, troublePrefix); i >= 0 {
-		return stored.Message[i:]
+// JobTrouble returns what a job's condition remembers of a pod in trouble, as a clause to append,
+// and the last line of its log. Either may be "".
+func JobTrouble(stored metav1.Condition) (clause, lastLine string) {
+	_, trouble, found := strings.Cut(stored.Message, troublePrefix)
+	if !found {
+		return "", ""
 	}
-	return ""
+	if _, said, _ := strings.Cut(trouble, ": "); said != saidNothing {
+		lastLine = said
+	}
+	return troublePrefix + trouble, lastLine
 }

@@ -76,6 +76,9 @@ func (s *server) judgePods() verdict {
 	return verdict{status: statusReady, message: counts}
 }
 
+// saidNothing stands for the last line of a container that left none.
+const saidNothing = "see its log"
+
 // podTrouble says why a pod does not run, if its status tells.
 func podTrouble(pod corev1.Pod) string {
 	for _, c := range pod.Status.Conditions {
@@ -87,7 +90,7 @@ func podTrouble(pod corev1.Pod) string {
 		// Only the end of a failed container's message: it may be a whole log.
 		if ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 && !container.Ready {
 			lines := strings.Split(strings.TrimSpace(ended.Message), "\n")
-			return fmt.Sprintf("failed in container %s with code %d: %.200s", container.Name, ended.ExitCode, cmp.Or(lines[len(lines)-1], "see its log"))
+			return fmt.Sprintf("failed in container %s with code %d: %.200s", container.Name, ended.ExitCode, cmp.Or(lines[len(lines)-1], saidNothing))
 		}
 		if waiting := container.State.Waiting; waiting != nil && !slices.Contains([]string{"", "PodInitializing", "ContainerCreating"}, waiting.Reason) {
 			return fmt.Sprintf("is held by %s; see its events", waiting.Reason)
