@@ -3,6 +3,8 @@ package test
 import (
 	"errors"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -21,6 +23,7 @@ import (
 
 var _ = Describe("A cluster that the original operator made", func() {
 	It("is adopted with no change to any pod template, job, port, server's config or token", func() {
+		const deliveryConfig = "yt-master-timbertruck-config"
 		golden := fixture.ReadCase(GinkgoT(), filepath.Dir(fixture.Corpus(GinkgoT(), "expected/with-all-components/Ytsaurus.yaml")[0]))
 		yt, status := golden.Cluster, golden.Cluster.Status.DeepCopy()
 		// Its own namespace, which its configs name.
@@ -43,6 +46,8 @@ var _ = Describe("A cluster that the original operator made", func() {
 		}
 		Expect(api.Status().Update(ctx, yt)).To(Succeed())
 
+		// One is lost, so that the takeover has something to make.
+		golden.Children = slices.DeleteFunc(golden.Children, func(o client.Object) bool { return o.GetName() == "yt-discovery-monitoring" })
 		for _, object := range golden.Children {
 			object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(yt, ytv1.GroupVersion.WithKind("Ytsaurus"))})
 			switch o := object.(type) {
@@ -61,6 +66,7 @@ var _ = Describe("A cluster that the original operator made", func() {
 		}
 		Expect(errors.Join(refusals...)).To(Succeed())
 
+		findings, left := c.checked(), c.children()
 		c.kubectl("annotate", "ytsaurus", c.name, scope.PausedAnnotation+"-")
 		// The corpus was rendered without the schema's defaults, such as a logger's format. With them the
 		// spec asks for other configs, so those wait for an update, as they would under the original.
@@ -74,10 +80,27 @@ var _ = Describe("A cluster that the original operator made", func() {
 			Expect(api.Get(ctx, client.ObjectKeyFromObject(before), now)).To(Succeed())
 			Expect(now.GetUID()).To(Equal(before.GetUID()), before.GetName())
 			// Log delivery's config needs no update, so it takes those defaults at once.
-			if before.GetName() != "yt-master-timbertruck-config" {
+			if before.GetName() == deliveryConfig {
+				Expect(fixture.Substance(now)).NotTo(Equal(fixture.Substance(before)))
+			} else {
 				Expect(fixture.Substance(now)).To(BeComparableTo(fixture.Substance(before)), before.GetName())
 			}
 		}
+
+		By("having done what check said")
+		Expect(findings).To(ContainElement(HavePrefix("Ytsaurus adopted: no pod restarts and no finished job runs again; it is then not Ready (UpdateBlocked): " +
+			must(c.status()).UpdateStatus.BlockedComponentsSummary)))
+		Expect(findings).NotTo(ContainElement(HavePrefix("Ytsaurus refused")))
+		changed := slices.DeleteFunc(findings, func(line string) bool { return !strings.HasPrefix(line, "Ytsaurus changed") })
+		var happened []string
+		for _, change := range c.changesSince(left) {
+			// An update to no more than labels and annotations is left out, as are our records.
+			if !strings.HasPrefix(change, "update ") && !strings.Contains(change, "ControllerRevision") {
+				happened = append(happened, "Ytsaurus changed: "+change)
+			}
+		}
+		Expect(happened).To(ConsistOf("Ytsaurus changed: create Service yt-discovery-monitoring"))
+		Expect(changed).To(ConsistOf(happened[0], "Ytsaurus changed: update ConfigMap "+deliveryConfig))
 	})
 })
 

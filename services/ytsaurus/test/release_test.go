@@ -10,6 +10,7 @@ import (
 	ytv1 "quintet.dev/api/ytsaurus/v1"
 	"quintet.dev/services/ytsaurus/internal/fixture"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/inspect"
 )
 
 var _ = Describe("Releases", func() {
@@ -36,8 +37,8 @@ var _ = Describe("Releases", func() {
 
 		c.patch(`{"coreImage": "core:2"}`)
 		Eventually(c.status).Should(inState(ytv1.ClusterStateUpdateBlocked))
-		c.kubectl("patch", "chyt", "r", "--type=merge", "--patch", `{"spec": {"image": "chyt:2"}}`)
-		Eventually(chyt).Should(finished("chyt:2"))
+		plan := c.expectPatchAsPlanned(must(chyt()), `{"spec": {"image": "chyt:2"}}`, func() { Eventually(chyt).Should(finished("chyt:2")) })
+		Expect(plan).To(And(haveChange(inspect.Restart, "Job", "yt-chyt-r-init-job-release", "runs"), haveChange(inspect.Update, "Release", "r", "")))
 		// Report 8: the job that talks to the masters runs their image, not the one that waits in the spec.
 		for job, image := range map[string]string{"user": "core:1", "release": "chyt:2"} {
 			Expect(get[batchv1.Job](c, "yt-chyt-r-init-job-"+job)()).To(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", image))))

@@ -8,10 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	ytv1 "quintet.dev/api/ytsaurus/v1"
+	"quintet.dev/services/ytsaurus/internal/component"
 	"quintet.dev/services/ytsaurus/internal/layout"
 	"quintet.dev/services/ytsaurus/internal/plan"
 	"quintet.dev/services/ytsaurus/internal/remote"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/inspect"
 )
 
 var _ = Describe("A remote group", func() {
@@ -40,6 +42,7 @@ var _ = Describe("A remote group", func() {
 		By("waiting for its RemoteYtsaurus")
 		Eventually(func() error { return api.Create(ctx, nodes) }).Should(Succeed())
 		Eventually(status).Should(And(HaveField("ReleaseStatus", remote.Pending), haveCondition(condition.Ready, metav1.ConditionFalse, "ClusterMissing", "far")))
+		Expect(blocker(nodes)()).To(HaveExactElements(HavePrefix("RemoteExecNodes near"), HavePrefix("RemoteYtsaurus far Waiting NotFound")))
 
 		By("adopting what another operator made")
 		for _, object := range must(remote.Render(nodes, far, nil, layout.DefaultDomain)) {
@@ -64,8 +67,22 @@ var _ = Describe("A remote group", func() {
 		Eventually(files).Should(configWith("rack=top"))
 
 		By("following the masters")
-		c.kubectl("patch", "remoteytsaurus", far.Name, "--type=merge", "--patch", `{"spec":{"primaryMaster":{"hostAddresses":["second"]}}}`)
-		Eventually(files).Should(configWith("second:9010"))
+		rolled := func(g Gomega) {
+			g.Expect(get[corev1.Pod](c, "end-0")()).To(HaveField("Annotations", HaveKeyWithValue(component.AnnotationConfigHash, component.Hash(must(files()).Data))))
+		}
+		Eventually(rolled).Should(Succeed())
+		Expect(c.expectPatchAsPlanned(far, `{"spec":{"primaryMaster":{"hostAddresses":["second"]}}}`, func() {
+			Eventually(files).Should(configWith("second:9010"))
+		})).To(haveChange(inspect.Restart, "StatefulSet", "end", "1 pod: rolled"))
+
+		By("warning once of strangers that have the names of a new group's objects")
+		twin := &ytv1.RemoteTabletNodes{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: "twin"},
+			Spec:       ytv1.RemoteTabletNodesSpec{RemoteClusterSpec: nodes.Spec.RemoteClusterSpec, CommonSpec: ytv1.CommonSpec{CoreImage: "core:1"}},
+		}
+		c.kubectl("create", "configmap", "yt-tablet-node-config")
+		c.kubectl("create", "service", "clusterip", "tablet-nodes", "--clusterip=None")
+		Expect(must(planned(api, twin)).Warnings).To(ConsistOf(ContainSubstring("would not become Ready (Conflict)"), ContainSubstring("--cluster-domain is taken to be")))
 
 		By("dropping a sidecar that the other operator wrote")
 		c.kubectl("patch", "remoteexecnodes", c.name, "--type=merge", "--patch", `{"spec":{"sidecars":null}}`)

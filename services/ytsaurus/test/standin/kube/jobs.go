@@ -110,6 +110,11 @@ func (r *reconciler) end(ctx context.Context, pod *corev1.Pod, outcome error) er
 		status := &ended.Status.ContainerStatuses[i]
 		status.Ready, status.Started, status.State = false, new(false), corev1.ContainerState{Terminated: &exit}
 	}
+	for i := range ended.Status.Conditions {
+		if c := &ended.Status.Conditions[i]; c.Type == corev1.PodReady || c.Type == corev1.ContainersReady {
+			c.Status, c.LastTransitionTime = corev1.ConditionFalse, exit.FinishedAt
+		}
+	}
 	// With its UID in it, the patch cannot reach a later pod of this name.
 	before := pod.DeepCopy()
 	before.UID = ""
