@@ -63,7 +63,7 @@ func (s *stage) idleRuns(ctx context.Context, keys []result.Key, where string, k
 			}); err != nil {
 				return err
 			}
-			if err := s.awaitIdle(ctx, slices.Concat(processes...)); err != nil {
+			if err := s.awaitIdle(ctx, append(slices.Concat(processes...), "kube-apiserver")); err != nil {
 				return err
 			}
 			var phases []result.Phase
@@ -90,7 +90,7 @@ func (s *stage) idleRuns(ctx context.Context, keys []result.Key, where string, k
 
 // awaitIdle waits until processes stop computing. Filling a cache makes no new request.
 func (s *stage) awaitIdle(ctx context.Context, processes []string) error {
-	const idleCPU, tries = 0.1, 90
+	const idleCPU, tries = 0.25, 90
 	last := -1.0
 	for range tries {
 		usage, err := s.usage(processes...)

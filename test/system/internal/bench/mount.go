@@ -52,7 +52,7 @@ func mountReads(ctx context.Context, o Options, keys []result.Key) error {
 			name string
 			open opener
 		}{{"Local file", from(local)}, {"Warm mount", from(target)}, {"Bucket, no cache", func(name string) (io.ReadCloser, error) {
-			response, err := http.Get(endpoint + "/bucket/" + name) //nolint:bodyclose // The caller does.
+			response, err := http.Get(endpoint + "/bucket/" + name)
 			if err != nil {
 				return nil, err
 			}

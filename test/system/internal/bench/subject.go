@@ -61,7 +61,7 @@ var originals = map[string]original{
 		folder: "BENCH_CAPA_DIR",
 		programs: []program{{
 			binary: "BENCH_CAPA_MANAGER", ready: "/readyz",
-			args: "--disable-controllers=unmanaged --feature-gates=EKS=false,AutoControllerIdentityCreator=false " +
+			args: "--disable-controllers=unmanaged --feature-gates=EKS=false " +
 				"--diagnostics-address=0 --health-addr=$HEALTH --webhook-port=$WEBHOOK --webhook-cert-dir=$CERTS",
 			// Its pool controller takes its workers from this flag.
 			tuning: "--instance-state-concurrency=$WORKERS",
