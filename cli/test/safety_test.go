@@ -51,6 +51,15 @@ var _ = Describe("A Secret's values", func() {
 		Expect(relay.sent.Contents()).To(BeEmpty())
 	})
 
+	It("are neither printed nor sent when the kind is in lower case", func() {
+		shop, relay := newNamespace(), newRelay()
+		apply(shop, secret("red", stored))
+		printed := plan(strings.Replace(secret("blue", proposed), "kind: Secret", "kind: secret", 1), "-n", shop, "--server", relay.URL)
+		Expect(printed.Stderr).NotTo(tells(stored, proposed))
+		Expect(printed).To(fails("did you mean Secret?"))
+		Expect(relay.sent.Contents()).To(BeEmpty())
+	})
+
 	DescribeTable("are not printed when they are indented too far, into",
 		func(metadata, want string) {
 			printed := plan(`{apiVersion: v1, kind: Secret, metadata: {name: db, ` + metadata + `}}`)

@@ -1,6 +1,9 @@
 package live
 
 import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"quintet.dev/cli/internal/spell"
@@ -31,10 +34,21 @@ func (c *Connection) Resolve(word string) []schema.GroupKind {
 	return nil
 }
 
+// Serves reports whether the cluster has a kind, spelt just so. The REST mapper also takes a
+// kind in lower case, under which a Secret would not be known for one.
+func (c *Connection) Serves(kind schema.GroupVersionKind) bool {
+	for _, group := range c.groups {
+		if group.Group.Name == kind.Group {
+			return slices.ContainsFunc(group.VersionedResources[kind.Version], func(r metav1.APIResource) bool { return r.Kind == kind.Kind })
+		}
+	}
+	return false
+}
+
 // Meant returns the kind or the apiVersion that a manifest most likely means, when the cluster
 // does not serve what it says, or "".
 func (c *Connection) Meant(unknown schema.GroupVersionKind) string {
-	if other, err := c.RESTMapper().RESTMapping(unknown.GroupKind()); err == nil {
+	if other, err := c.RESTMapper().RESTMapping(unknown.GroupKind()); err == nil && c.Serves(other.GroupVersionKind) {
 		return other.GroupVersionKind.GroupVersion().String()
 	}
 	var kinds, apiVersions []string

@@ -170,7 +170,7 @@ func (p *proposer) setNamespace(e *entry, all []manifest.Document) error {
 		return errors.New("metadata.name is missing, or is not a string; kubectl apply cannot use generateName")
 	}
 	namespaced, err := p.IsObjectNamespaced(e.Object)
-	if meta.IsNoMatchError(err) {
+	if meta.IsNoMatchError(err) || err == nil && !p.Serves(e.Object.GroupVersionKind()) {
 		if namespaced, e.unserved = defined(all, e.kind()); !e.unserved {
 			cure := "check apiVersion and kind, or install its CRD first"
 			if meant := p.Meant(e.Object.GroupVersionKind()); meant != "" {
