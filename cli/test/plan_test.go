@@ -77,7 +77,15 @@ var _ = Describe("plan", func() {
 
 		taken := configMap("prices", "bread: five")
 		Expect(plan(taken, "-n", shop, "--server-side")).To(fails(`conflict with "kubectl-patch"`, "--force-conflicts takes those fields over"))
-		Expect(plan(taken, "-n", shop, "--server-side", "--force-conflicts")).To(prints("- bread: three\n+ bread: five\n"))
+		Expect(plan(taken, "-n", shop, "--server-side", "--force-conflicts")).To(prints("- bread: three\n", "+ bread: five\n"))
+
+		By("dropping, at the first apply on the server's side, what only the client's side had applied")
+		fewer := configMap("prices", "tea: one")
+		said := plan(fewer, "-n", shop, "--server-side")
+		kubectl(fewer, "apply", "--server-side", "-n", shop, "-f", "-")
+		Expect(kubectl("", "get", "configmap", "prices", "-n", shop, "-o", "jsonpath={.data}")).To(MatchJSON(`{"bread": "three", "tea": "one"}`))
+		Expect(said).To(And(exits(2), prints("\n bread: three\n- milk: two\n tea: one\n")))
+		Expect(plan(fewer, "-n", shop, "--server-side")).To(exits(0))
 	})
 
 	It("reads folders, with -R those within, and the files that a shell expands", func() {

@@ -1,12 +1,16 @@
 package propose
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,6 +57,15 @@ func recorded(manifest *unstructured.Unstructured) (*unstructured.Unstructured, 
 	annotations[lastApplied] = string(record)
 	object.SetAnnotations(annotations)
 	return object, err
+}
+
+// appliedByClient reports whether a stored object, which may be nil, has fields that are still
+// owned by a client-side kubectl apply.
+func appliedByClient(stored *unstructured.Unstructured) bool {
+	return stored != nil && slices.ContainsFunc(stored.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		fields, err := json.Marshal(entry.FieldsV1)
+		return err == nil && entry.Operation == metav1.ManagedFieldsOperationUpdate && bytes.Contains(fields, []byte(`"f:`+lastApplied+`"`))
+	})
 }
 
 // patch is what kubectl apply sends for an object that exists.

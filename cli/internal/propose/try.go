@@ -115,8 +115,13 @@ func (p *proposer) dryRun(ctx context.Context, e *entry) (*unstructured.Unstruct
 		if err != nil {
 			return nil, err
 		}
-		return object, p.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, data), client.DryRunAll, strict,
+		err = p.Patch(ctx, object, client.RawPatch(types.ApplyPatchType, data), client.DryRunAll, strict,
 			client.FieldOwner(cmp.Or(p.FieldManager, "kubectl")), &client.PatchOptions{Force: &p.ForceConflicts})
+		// kubectl goes on to take over what it has applied on the client's side, and applies again.
+		// Dry runs cannot be chained, but the client's merge drops the same fields.
+		if err != nil || !appliedByClient(e.before) {
+			return object, err
+		}
 	}
 	owner := client.FieldOwner(cmp.Or(p.FieldManager, "kubectl-client-side-apply"))
 	if e.before == nil {
