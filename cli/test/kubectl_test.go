@@ -87,6 +87,8 @@ var _ = Describe("kubectl's conventions", func() {
 			for _, args := range [][]string{{"plan", "-f", exampleFolder}, {"why", "np/leeds"}, {"status", "--watch"}, {"check"}} {
 				Expect(quintet(append(args, "--server", relay.URL)...)).To(fails("cannot reach the cluster at " + relay.URL))
 			}
+			Expect(quintet("status", "--server", strings.Replace(relay.URL, "//", "//me:swordfish@", 1))).
+				To(And(fails("cannot reach the cluster at "+relay.URL), Not(warns("swordfish"))))
 			Expect(offers(invocation{}, "why --server "+relay.URL+" np/")).To(BeEmpty())
 		})
 

@@ -3,6 +3,8 @@ package command
 
 import (
 	"errors"
+	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +29,14 @@ func New() *cobra.Command {
 }
 
 // Run executes the root command, prints any error, and returns the exit code.
-func Run(root *cobra.Command) int {
+func Run(root *cobra.Command) (code int) {
+	// Go ends a panic with the code 2, which a pipeline would take for an answer.
+	defer func() {
+		if cause := recover(); cause != nil {
+			display.For(root.ErrOrStderr()).Fail(fmt.Errorf("this is a bug in the plugin: %v\n%s", cause, debug.Stack()))
+			code = 1
+		}
+	}()
 	root.SilenceErrors = true
 	switch err := root.Execute(); {
 	case err == nil:

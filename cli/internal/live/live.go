@@ -65,12 +65,13 @@ func Connect(ctx context.Context, flags *genericclioptions.ConfigFlags, scheme *
 	if err != nil {
 		return nil, err
 	}
-	if err := greet(ctx, server, config.Host); err != nil {
+	host := withoutLogin(config.Host)
+	if err := greet(ctx, server, host); err != nil {
 		return nil, err
 	}
 	kinds := memory.NewMemCacheClient(server)
 	if c.groups, err = restmapper.GetAPIGroupResources(kinds); err != nil {
-		return nil, fmt.Errorf("asking %s for its kinds: %w", config.Host, err)
+		return nil, fmt.Errorf("asking %s for its kinds: %w", host, err)
 	}
 	mapper := restmapper.NewDiscoveryRESTMapper(c.groups)
 	c.names = restmapper.NewShortcutExpander(mapper, kinds, nil)
@@ -99,6 +100,16 @@ func configure(flags *genericclioptions.ConfigFlags) (*rest.Config, error) {
 		config.Timeout = requestTimeout
 	}
 	return config, nil
+}
+
+// withoutLogin returns a server's address with no user or password, for messages.
+func withoutLogin(host string) string {
+	address, err := url.Parse(host)
+	if err != nil || address.User == nil {
+		return host
+	}
+	address.User = nil
+	return address.String()
 }
 
 // greet tries once, where discovery would go on trying for many seconds.
