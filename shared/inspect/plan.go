@@ -138,15 +138,18 @@ func (c *Cluster) Preview(ctx context.Context, service string, set apply.Set) ([
 		}
 		if pods := restarts(change); pods > 0 {
 			change.Action, change.Note = Restart, "restarts "+Count(pods, "pod")
-		} else if pods < 0 {
+		} else if pods < 0 && change.Kind == "DaemonSet" {
 			change.Action, change.Note = Restart, "restarts its pod on every node"
+		} else if pods < 0 {
+			change.Action, change.Note = Restart, "restarts its pods"
 		}
 		changes[i] = change
 	}
 	return changes, problems
 }
 
-// restarts returns how many pods an update restarts, or -1 for those of a DaemonSet.
+// restarts returns how many pods an update restarts, or -1 if the change does not tell: for a
+// DaemonSet, and for replicas that others own when there was no dry run.
 func restarts(change Change) int {
 	var before, after struct {
 		Spec struct {

@@ -107,7 +107,7 @@ func Summarize(object client.Object) Summary {
 		return beingDeleted(object)
 	case ready == nil:
 		return Summary{State: Waiting, Reason: "NotReported", Message: "no controller has reported on it; check that its service runs, and serves this namespace and shard"}
-	case !deleting && status.ObservedGeneration != 0 && status.ObservedGeneration < object.GetGeneration() && ready.ObservedGeneration < object.GetGeneration():
+	case !deleting && outdated(object, max(status.ObservedGeneration, ready.ObservedGeneration)):
 		return Summary{State: Waiting, Reason: "NotObserved", Message: "its controller has yet to see the latest spec; if this lasts, check that the service runs"}
 	case stalled != nil && stalled.Status == metav1.ConditionTrue:
 		return Summary{State: Failed, Reason: stalled.Reason, Message: stalled.Message}
@@ -117,6 +117,12 @@ func Summarize(object client.Object) Summary {
 		return Summary{State: Failed, Reason: ready.Reason, Message: ready.Message}
 	}
 	return Summary{State: Waiting, Reason: ready.Reason, Message: ready.Message}
+}
+
+// outdated reports whether a status is about an earlier spec. Zero is that of a kind which
+// records no generation.
+func outdated(object client.Object, observed int64) bool {
+	return observed != 0 && observed < object.GetGeneration()
 }
 
 func beingDeleted(object client.Object) Summary {

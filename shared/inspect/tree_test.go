@@ -43,6 +43,8 @@ func TestSummarize(t *testing.T) {
 	for name, tc := range map[string]struct{ metadata, status, want string }{
 		"ready":              {"generation: 2", "observedGeneration: 2, conditions: [" + ready + "]", "Ready Up"},
 		"ready for old spec": {"generation: 3", "observedGeneration: 2, conditions: [" + ready + "]", "Waiting NotObserved"},
+		"an old condition":   {"generation: 3", `conditions: [{type: Ready, status: "True", observedGeneration: 2}]`, "Waiting NotObserved"},
+		"records no spec":    {"generation: 3", "conditions: [" + ready + "]", "Ready Up"},
 		"with no status":     {"", "", "Waiting NotReported"},
 		"waiting":            {"", "conditions: [" + unready + "]", "Waiting Down"},
 		"stalled":            {"", "conditions: [" + unready + `, {type: Stalled, status: "True", reason: Bad}]`, "Failed Bad"},

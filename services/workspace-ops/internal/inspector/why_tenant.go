@@ -35,7 +35,7 @@ func (e explainer) environment(ctx context.Context, environment *v1alpha1.Enviro
 	switch {
 	case owner.State == inspect.Paused, workspace == nil && node.State != inspect.Ready:
 		node.Children = append(node.Children, owner)
-	case slices.Contains([]string{"NamespaceUnavailable", "UpstreamUnavailable", "ClassNotFound"}, node.Reason):
+	case workspace != nil && slices.Contains([]string{"NamespaceUnavailable", "UpstreamUnavailable", "ClassNotFound"}, node.Reason):
 		class, classNode := e.classOf(ctx, workspace)
 		if class == nil {
 			node.Children = append(node.Children, classNode)
