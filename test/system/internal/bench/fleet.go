@@ -23,6 +23,8 @@ type fleet struct {
 	// prepare starts the drivers, and makes what the phases build on. It is not timed.
 	prepare func(context.Context, *stage) error
 	phases  []phase
+	// remind, if set, wakes a subject that has fallen silent short of its goals, in any phase but the first.
+	remind func(context.Context, *stage) error
 }
 
 // phase is what a user does, and what they then wait for.
@@ -130,6 +132,11 @@ func (r *fleetRun) play(ctx context.Context, i int) (result.Phase, error) {
 			return err
 		}
 		written := time.Now()
+		if r.remind != nil && r.floor == nil && i > 0 && r.settle(limited, r.options.Timeout) && len(judge.met) == 0 {
+			if err := r.remind(limited, r.stage); err != nil {
+				return err
+			}
+		}
 		end, err := judge.await(limited)
 		if err != nil {
 			return err

@@ -120,6 +120,10 @@ func awsPools(n int) fleet {
 				return s.replace(ctx, machinePool(0), "/spec/replicas", "2")
 			}, ready(1, 2)},
 		},
+		// The original lists new instances only when it is next woken, at worst by its resync.
+		remind: func(ctx context.Context, s *stage) error {
+			return s.client.Status().Patch(ctx, machinePool(0), client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"ScalingUp"}}`)))
+		},
 	}
 }
 
