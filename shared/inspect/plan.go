@@ -7,7 +7,9 @@ import (
 	"reflect"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -100,7 +102,14 @@ func (c *Cluster) shown(object client.Object) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object.DeepCopyObject())
+	copied := object.DeepCopyObject()
+	if set, ok := copied.(*appsv1.StatefulSet); ok {
+		// A dry run's JSON has the kind of claim templates, and a read in protobuf lacks it.
+		for i := range set.Spec.VolumeClaimTemplates {
+			set.Spec.VolumeClaimTemplates[i].TypeMeta = metav1.TypeMeta{}
+		}
+	}
+	values, err := runtime.DefaultUnstructuredConverter.ToUnstructured(copied)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -89,16 +88,7 @@ func (f *forecaster) changeOf(ctx context.Context, parent client.Object, e *fore
 			wanted.Object, wanted.Overwrite = e.After, wanted.Keep
 		}
 	}
-	changes, err := f.Preview(ctx, name, apply.Set{Objects: []apply.Object{wanted}, Owns: owner.ControlledBy(parent)})
-	for i, change := range changes {
-		changes[i].Before, changes[i].After = withoutClaimKinds(change.Before), withoutClaimKinds(change.After)
-	}
-	return changes, err
-}
-
-// withoutClaimKinds drops the kind of claim templates, which a dry run's JSON has and a read in protobuf lacks.
-func withoutClaimKinds(state json.RawMessage) json.RawMessage {
-	return bytes.ReplaceAll(state, []byte(`{"apiVersion":"v1","kind":"PersistentVolumeClaim",`), []byte("{"))
+	return f.Preview(ctx, name, apply.Set{Objects: []apply.Object{wanted}, Owns: owner.ControlledBy(parent)})
 }
 
 // rolled returns the change to a workload whose template is replaced, which takes a patch.
