@@ -37,7 +37,7 @@ var _ = Describe("A Secret's values", func() {
 			args      []string
 			want      types.GomegaMatcher
 		}{
-			{secret("blue", proposed), nil, And(prints("+ example.com/original: (hidden, changed)", "- team: red\n+ team: blue"), warns("their values are not read"))},
+			{secret("blue", proposed), nil, And(prints("+ example.com/original: (hidden, changed)", "- team: red\n+ team: blue"), warns("their values are neither sent nor shown"))},
 			{secret("blue", proposed), []string{"-o", "json"}, prints(`"team": "red"`, `"team": "blue"`)},
 			{secret("blue", proposed), []string{"--server-side"}, prints("+ team: blue")},
 			{strings.Replace(secret("blue", proposed), "name: db", "name: new", 1), nil, prints("+ create Secret")},

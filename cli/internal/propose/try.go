@@ -23,7 +23,7 @@ import (
 
 const (
 	unchecked   = "so the API server's own defaults and admission's warnings and refusals are missing"
-	secretsNote = "Secrets in these files are compared by name and metadata only; their values are not read, sent or shown"
+	secretsNote = "Secrets in these files are compared by name and metadata only; their values are neither sent nor shown"
 )
 
 var (

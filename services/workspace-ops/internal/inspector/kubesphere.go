@@ -183,7 +183,11 @@ func (p *planner) planAccounts(ctx context.Context, s sphere) error {
 			continue
 		}
 		if !all && proposal.Stored != nil {
-			if was, _ := kubesphere.PersonOf(kubesphere.Newest(proposal.Stored).(*kubesphere.User)); was.Email == person.Email && was.Disabled == person.Disabled {
+			stored, isUser := kubesphere.Newest(proposal.Stored).(*kubesphere.User)
+			if !isUser {
+				continue // another project's kind of the same name
+			}
+			if was, _ := kubesphere.PersonOf(stored); was.Email == person.Email && was.Disabled == person.Disabled {
 				continue
 			}
 		}
