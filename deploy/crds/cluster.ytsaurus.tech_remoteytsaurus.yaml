@@ -27,6 +27,9 @@ spec:
     - jsonPath: .spec.primaryMaster.hostAddresses
       name: Masters
       type: string
+    - jsonPath: .spec.hostAddresses
+      name: HostAddresses
+      type: string
     name: v1
     schema:
       openAPIV3Schema:

@@ -37,6 +37,12 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.from.dataset.name
+      name: From
+      type: string
+    - jsonPath: .spec.to.dataset.name
+      name: To
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

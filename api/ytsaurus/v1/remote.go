@@ -12,6 +12,7 @@ import (
 // +kubebuilder:resource:path=remoteytsaurus,singular=remoteytsaurus,categories=ytsaurus-all;yt-all
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Masters",type=string,JSONPath=`.spec.primaryMaster.hostAddresses`
+// +kubebuilder:printcolumn:name="HostAddresses",type=string,JSONPath=`.spec.hostAddresses`
 type RemoteYtsaurus struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
