@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -17,6 +19,11 @@ func (s *Sandbox) RunExample(ctx context.Context, service string) error {
 	objects, err := s.read("deploy/examples/" + service)
 	if err != nil {
 		return err
+	}
+	for _, object := range objects {
+		if err := recordAsKubectl(object); err != nil {
+			return err
+		}
 	}
 	if err := s.ensure(ctx, objects); err != nil {
 		return err
@@ -77,4 +84,11 @@ func (s *Sandbox) readyCondition(ctx context.Context, object manifest) (metav1.C
 		return metav1.Condition{}, errors.New("its controller has not reported on it")
 	}
 	return *ready, nil
+}
+
+// recordAsKubectl adds the annotation without which a user's kubectl apply warns, and removes no field.
+func recordAsKubectl(object manifest) error {
+	applied, err := object.MarshalJSON()
+	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{corev1.LastAppliedConfigAnnotation: string(applied)}))
+	return err
 }

@@ -28,6 +28,8 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 		dir, giteaHome string
 		sandbox        *kit.Sandbox
 		cluster        client.Client
+		readme         []block
+		newcomer       reader
 	)
 	up := func(ctx context.Context) string {
 		GinkgoHelper()
@@ -67,10 +69,12 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 		}
 		dir = filepath.Join(GinkgoT().TempDir(), "a sandbox")
 		DeferCleanup(kit.Stop, dir)
-		output := up(ctx)
-		Expect(output).To(And(ContainSubstring("All examples are Ready"), ContainSubstring("simulated"), ContainSubstring("Try next")))
+		// The README's make test is to test one small module, and not this one again.
+		readme, newcomer = blocksIn("README.md", ""), reader{dir: dir, env: []string{"MODULE=deploy", "TESTFLAGS="}}
+		Expect(readme[0].commands).To(ContainSubstring("make run"))
+		output, err := newcomer.follow(ctx, readme[0])
+		Expect(output, err).To(And(ContainSubstring("All examples are Ready"), ContainSubstring("simulated"), ContainSubstring("Try next")))
 
-		var err error
 		sandbox, err = kit.Start(ctx, kit.Options{Dir: dir, Services: programs.Services, Built: true})
 		Expect(err).NotTo(HaveOccurred())
 		cluster, err = sandbox.NewClient()
@@ -80,7 +84,11 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 
 		By("running each command that it suggests")
 		for line := range strings.Lines(output) {
-			if args, ok := strings.CutPrefix(line, "  kubectl "); ok && !strings.HasPrefix(args, "quintet") {
+			if args, ok := strings.CutPrefix(line, "  kubectl quintet "); ok {
+				Eventually(func() outcome {
+					return execute(ctx, "kubectl-quintet", append(strings.Fields(args), "--kubeconfig", sandbox.Kubeconfig)...)
+				}).Should(HaveField("Code", 0), line)
+			} else if args, ok := strings.CutPrefix(line, "  kubectl "); ok {
 				Expect(sandbox.Kubectl(ctx, "", strings.Fields(args)...)).To(ContainSubstring("True"))
 			}
 		}
@@ -92,11 +100,7 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 		Consistently(ctx, writesSince).WithArguments(time.Now()).Within(time.Minute).ProbeEvery(5 * time.Second).Should(BeEmpty())
 	})
 
-	It("has given each service all the rights that it used", func() {
-		for _, service := range programs.Services {
-			Expect(sandbox.Requests(service, time.Time{})).NotTo(ContainElement(HaveField("Denied", true)), service)
-		}
-	})
+	It("serves every metric that the dashboard, the alerts and the manual name", func() { expectMetrics(sandbox) })
 
 	It("listens on loopback alone", func() {
 		var addresses []string
@@ -125,6 +129,28 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 		Expect(writesByClient(dir, "sandbox", time.Time{})).NotTo(BeZero())
 	})
 
+	It("does what the README says", func(ctx context.Context) {
+		Expect(newcomer.follow(ctx, readme[1:len(readme)-1]...)).Error().NotTo(HaveOccurred())
+	})
+
+	It("does what each service's walk-through says", func(ctx context.Context) {
+		setUp := block{place: readme[1].place, commands: strings.SplitAfter(readme[1].commands, "\n")[0]}
+		Expect(setUp.commands).To(HavePrefix("export KUBECONFIG="))
+		forEachService(func(service string) {
+			Expect(newcomer.follow(ctx, append([]block{setUp}, blocksIn("docs/"+service+".md", "Walk-through")...)...)).Error().NotTo(HaveOccurred())
+		})
+	})
+
+	It("does what kubectl quintet plan said, and no more", func(ctx context.Context) {
+		forEachService(func(service string) { expectPlanToComeTrue(ctx, sandbox, cluster, service) })
+	})
+
+	It("has given each service all the rights that it used", func() {
+		for _, service := range programs.Services {
+			Expect(sandbox.Requests(service, time.Time{})).NotTo(ContainElement(HaveField("Denied", true)), service)
+		}
+	})
+
 	It("reports a process that died, with the end of its log, and starts it again", func(ctx context.Context) {
 		for pid, line := range processes() {
 			if strings.HasPrefix(line, paths["edge-apps"]) {
@@ -148,7 +174,7 @@ var _ = Describe("the sandbox with all five services", Ordered, func() {
 
 	It("leaves no process when it is stopped", func(ctx context.Context) {
 		Expect(processes()).NotTo(BeEmpty())
-		succeed(ctx, "sandbox", "-dir", dir, "stop")
+		Expect(newcomer.follow(ctx, readme[len(readme)-1])).Error().NotTo(HaveOccurred())
 		Expect(processes()).To(BeEmpty())
 		Expect(giteaHome).NotTo(BeAnExistingFile())
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -60,4 +61,16 @@ func succeed(ctx context.Context, program string, args ...string) string {
 	result := execute(ctx, program, args...)
 	Expect(result.Code).To(BeZero(), result.Stdout+result.Stderr)
 	return result.Stdout
+}
+
+// forEachService runs a check for all the services at once, since each mostly waits.
+func forEachService(check func(service string)) {
+	var group sync.WaitGroup
+	for _, service := range programs.Services {
+		group.Go(func() {
+			defer GinkgoRecover()
+			check(service)
+		})
+	}
+	group.Wait()
 }
