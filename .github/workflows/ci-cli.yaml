@@ -3,9 +3,9 @@ name: cli
 on:
   push:
     branches: [main]
-    paths: ["cli/**","api/**","shared/**","deploy/**","services/ytsaurus/**","services/workspace-ops/**","services/dataset-watch/**","services/edge-apps/**","services/aws-pools/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
+    paths: ["cli/**","api/**","shared/**","deploy/**","test/kit/**","services/ytsaurus/**","services/workspace-ops/**","services/dataset-watch/**","services/edge-apps/**","services/aws-pools/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
   pull_request:
-    paths: ["cli/**","api/**","shared/**","deploy/**","services/ytsaurus/**","services/workspace-ops/**","services/dataset-watch/**","services/edge-apps/**","services/aws-pools/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
+    paths: ["cli/**","api/**","shared/**","deploy/**","test/kit/**","services/ytsaurus/**","services/workspace-ops/**","services/dataset-watch/**","services/edge-apps/**","services/aws-pools/**","Makefile","go.work",".golangci.yml",".github/workflows/module.yaml","tools/**"]
 permissions:
   contents: read
 jobs:
