@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,8 @@ type Request struct {
 	Code int
 	// Denied is set if the request was refused for lack of a right.
 	Denied bool
+	// DryRun is set for a write that stores nothing.
+	DryRun bool
 }
 
 // passing matches the replies of status 403 that no right would change. The API server's
@@ -57,7 +60,7 @@ func (s *Sandbox) Requests(service string, since time.Time) ([]Request, error) {
 	var requests []Request
 	for decoder := json.NewDecoder(file); ; {
 		var event struct {
-			Verb                     string
+			Verb, RequestURI         string
 			User                     struct{ Username string }
 			ObjectRef                Request
 			ResponseStatus           metav1.Status
@@ -73,6 +76,7 @@ func (s *Sandbox) Requests(service string, since time.Time) ([]Request, error) {
 			request := event.ObjectRef
 			request.Verb, request.Code = event.Verb, int(event.ResponseStatus.Code)
 			request.Denied = request.Code == http.StatusForbidden && !passing.MatchString(event.ResponseStatus.Message)
+			request.DryRun = strings.Contains(event.RequestURI, "dryRun=")
 			requests = append(requests, request)
 		}
 	}

@@ -156,8 +156,8 @@ func expectPlanToComeTrue(ctx context.Context, sandbox *kit.Sandbox, cluster cli
 	Expect(err).NotTo(HaveOccurred())
 	var written []string
 	for _, w := range writes {
-		// Reports are no changes, and nor are the notes that a controller keeps on the user's object.
-		if name := path.Join(w.Resource, w.Name); w.Code < 300 && w.Subresource != "status" && w.Resource != "events" && !slices.Contains(applied, name) {
+		// Reports and admission's dry runs are no changes, nor are a controller's notes on the user's object.
+		if name := path.Join(w.Resource, w.Name); w.Code < 300 && !w.DryRun && w.Subresource != "status" && w.Resource != "events" && !slices.Contains(applied, name) {
 			written = append(written, name)
 		}
 	}
