@@ -16,6 +16,7 @@ import (
 
 	"quintet.dev/test/kit"
 	"quintet.dev/test/kit/programs"
+	"quintet.dev/test/kit/specs"
 )
 
 // No spec changes the example.
@@ -31,10 +32,9 @@ var (
 
 func TestPlugin(t *testing.T) {
 	ctx, home = t.Context(), t.TempDir()
-	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	RunSpecs(t, "kubectl-quintet")
+	specs.Run(t, "kubectl-quintet")
 }
 
 var _ = BeforeSuite(func() {

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quintet.dev/test/kit"
+	"quintet.dev/test/kit/specs"
 )
 
 var (
@@ -34,10 +35,9 @@ var (
 )
 
 func TestShared(t *testing.T) {
-	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(time.Minute)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	RunSpecs(t, "shared")
+	specs.Run(t, "shared")
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"quintet.dev/test/kit/programs"
+	"quintet.dev/test/kit/specs"
 )
 
 var (
@@ -21,10 +22,9 @@ var (
 )
 
 func TestSystem(t *testing.T) {
-	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
-	RunSpecs(t, "system")
+	specs.Run(t, "system")
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

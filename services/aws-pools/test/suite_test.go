@@ -23,6 +23,7 @@ import (
 	"quintet.dev/services/aws-pools/test/front"
 	"quintet.dev/services/aws-pools/test/standin"
 	"quintet.dev/test/kit"
+	"quintet.dev/test/kit/specs"
 )
 
 const (
@@ -52,12 +53,11 @@ var (
 )
 
 func TestScenarios(t *testing.T) {
-	RegisterFailHandler(Fail)
 	ctrllog.SetLogger(GinkgoLogr)
 	// This outlasts the service's longest backoff, and Cluster API's 30 seconds between tries.
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(150 * time.Millisecond)
-	RunSpecs(t, serviceName)
+	specs.Run(t, serviceName)
 }
 
 var _ = BeforeSuite(func() {

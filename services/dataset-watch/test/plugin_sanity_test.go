@@ -4,12 +4,15 @@ import (
 	"context"
 	"net"
 	"slices"
+	"time"
 
 	csi "github.com/container-storage-interface/spec/lib/go/csi"
 	"github.com/kubernetes-csi/csi-test/v5/pkg/sanity"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 )
 
 // csiProvisioner gives csi-test its volumes, which in a cluster the Dataset's controller makes.
@@ -54,9 +57,24 @@ func csiAnnounceProvisioner(ctx context.Context, method string, request, reply a
 	return err
 }
 
+// slowHandshake delays a connection. csi-test waits for a change of state, and so hangs if
+// the connection is ready before it first looks.
+type slowHandshake struct {
+	credentials.TransportCredentials
+}
+
+func (h slowHandshake) ClientHandshake(ctx context.Context, authority string, connection net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	time.Sleep(time.Second)
+	return h.TransportCredentials.ClientHandshake(ctx, authority, connection)
+}
+
+func (h slowHandshake) Clone() credentials.TransportCredentials { return h }
+
 var _ = Describe("The node plugin under csi-test", Ordered, ContinueOnFailure, Label(sharedNamespace), func() {
 	config := sanity.NewTestConfig()
-	config.DialOptions = append(config.DialOptions, grpc.WithUnaryInterceptor(csiAnnounceProvisioner))
+	slow := grpc.WithTransportCredentials(slowHandshake{insecure.NewCredentials()})
+	config.DialOptions = append(config.DialOptions, slow, grpc.WithUnaryInterceptor(csiAnnounceProvisioner))
+	config.ControllerDialOptions = append(config.ControllerDialOptions, slow)
 
 	BeforeAll(func() {
 		enter("sanity")

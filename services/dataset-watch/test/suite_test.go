@@ -23,6 +23,7 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/shared/condition"
 	"quintet.dev/test/kit"
+	"quintet.dev/test/kit/specs"
 )
 
 const (
@@ -41,13 +42,12 @@ var (
 )
 
 func TestScenarios(t *testing.T) {
-	RegisterFailHandler(Fail)
 	logf.SetLogger(GinkgoLogr)
 	SetDefaultEventuallyTimeout(60 * time.Second)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	SetDefaultConsistentlyDuration(500 * time.Millisecond)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, service)
+	specs.Run(t, service)
 }
 
 var _ = BeforeSuite(func() {

@@ -13,6 +13,7 @@ import (
 
 	"quintet.dev/services/edge-apps/service"
 	"quintet.dev/test/kit"
+	"quintet.dev/test/kit/specs"
 )
 
 const serviceName = "edge-apps"
@@ -26,12 +27,11 @@ var (
 func TestEdgeApps(t *testing.T) {
 	ctx = t.Context()
 	log.SetLogger(GinkgoLogr)
-	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(time.Minute)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, serviceName)
+	specs.Run(t, serviceName)
 }
 
 var _ = BeforeSuite(func() {

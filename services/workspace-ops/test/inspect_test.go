@@ -219,7 +219,7 @@ func foretell(name string, manifests ...string) inspect.Plan {
 
 var _ = Describe("The command line", func() {
 	It("plans just what then happens, in Kubernetes, Git and the registry", func() {
-		for _, name := range []string{"kim", "lou"} {
+		for _, name := range []string{"sue", "lou"} {
 			Expect(harbor.Control(sandbox.Harbor).AddUser(ctx, name, "Unused123")).To(Succeed())
 		}
 		seers := func(quota, more string) string {
@@ -234,8 +234,8 @@ var _ = Describe("The command line", func() {
 
 		By("making everything")
 		foretell("seer", seers("1Gi", ", {name: lab, sync: None}"),
-			manifest("Workspace", "seer", "{className: seers, members: ["+person("kim", "developer")+person("lou", "developer")+"]}"),
-			manifest("Repository", "seer-dev/cart", "{maintainers: [kim]}"))
+			manifest("Workspace", "seer", "{className: seers, members: ["+person("sue", "developer")+person("lou", "developer")+"]}"),
+			manifest("Repository", "seer-dev/cart", "{maintainers: [sue]}"))
 
 		By("mirroring, promoting, and stopping at the gate")
 		foretell("seer", cart("cart:1"))
@@ -248,7 +248,7 @@ var _ = Describe("The command line", func() {
 		plan = foretell("seer", seers("2Gi", ""),
 			manifest("Workspace", "seer", "{className: seers, description: Seers, members: ["+person("lou", "admin")+"]}"),
 			manifest("Repository", "seer-dev/cart", "{description: Carts, maintainers: []}"))
-		Expect(plan.Changes).To(ContainElement(HaveField("Note", "user kim loses the role edit")))
+		Expect(plan.Changes).To(ContainElement(HaveField("Note", "user sue loses the role edit")))
 
 		By("showing nothing of a Secret, and finding its copies in step")
 		secret := func(name, mode string) string {

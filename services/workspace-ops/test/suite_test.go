@@ -15,6 +15,7 @@ import (
 
 	workspaceops "quintet.dev/services/workspace-ops/service"
 	"quintet.dev/test/kit"
+	"quintet.dev/test/kit/specs"
 )
 
 const service = "workspace-ops"
@@ -27,13 +28,12 @@ var (
 )
 
 func TestScenarios(t *testing.T) {
-	RegisterFailHandler(Fail)
 	log.SetLogger(GinkgoLogr)
 	SetDefaultEventuallyTimeout(90 * time.Second)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, service)
+	specs.Run(t, service)
 }
 
 var _ = BeforeSuite(func() {

@@ -22,6 +22,7 @@ import (
 	"quintet.dev/services/ytsaurus/test/standin"
 	"quintet.dev/shared/condition"
 	"quintet.dev/test/kit"
+	"quintet.dev/test/kit/specs"
 )
 
 const service = "ytsaurus"
@@ -37,12 +38,11 @@ var (
 )
 
 func TestScenarios(t *testing.T) {
-	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(time.Minute)
 	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	SetDefaultConsistentlyDuration(1500 * time.Millisecond)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, service)
+	specs.Run(t, service)
 }
 
 var _ = BeforeSuite(func() {

@@ -24,6 +24,7 @@ import (
 
 	"quintet.dev/test/kit"
 	"quintet.dev/test/kit/programs"
+	"quintet.dev/test/kit/specs"
 )
 
 var (
@@ -34,11 +35,10 @@ var (
 )
 
 func TestShip(t *testing.T) {
-	RegisterFailHandler(Fail)
 	ctrllog.SetLogger(GinkgoLogr)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(250 * time.Millisecond)
-	RunSpecs(t, "ship")
+	specs.Run(t, "ship")
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {

@@ -1,0 +1,24 @@
+// Package specs runs a package's Ginkgo specs.
+package specs
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+)
+
+// Run runs them in the same order each time, so that a failure can be repeated.
+// The flag -ginkgo.seed picks another.
+func Run(t *testing.T, name string) {
+	t.Helper()
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	config, _ := ginkgo.GinkgoConfiguration()
+	chosen := false
+	flag.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "ginkgo.seed" })
+	if !chosen {
+		config.RandomSeed = 1
+	}
+	ginkgo.RunSpecs(t, name, config)
+}
