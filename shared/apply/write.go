@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -61,6 +63,10 @@ func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns f
 		return nil, fmt.Errorf("encoding %s: %w", id, err)
 	}
 	live, err := a.read(ctx, id)
+	if err == nil && live == nil && object.IfVersion != "" {
+		// The plan has seen it, so it may be one that the cache leaves out.
+		live, err = a.get(ctx, a.live, id)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -144,10 +150,19 @@ func (a *Applier) reclaim(ctx context.Context, live client.Object, lost []fieldP
 	return a.client.Patch(ctx, live, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
+// send asks for only the metadata back, which spares both ends most of a reply's encoding. The
+// schema refuses an unknown field in any apply, so field validation would only parse the body twice.
 func (a *Applier) send(ctx context.Context, id identity, object *unstructured.Unstructured) error {
-	err := a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(a.name), client.ForceOwnership)
+	body, err := json.Marshal(object.Object)
+	if err != nil {
+		return err
+	}
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: id.key.Namespace, Name: id.key.Name}}
+	reply.SetGroupVersionKind(id.kind)
+	err = a.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, body),
+		client.FieldOwner(a.name), client.ForceOwnership, client.FieldValidation(metav1.FieldValidationIgnore))
 	if err == nil {
-		a.written.Set(id, object.GetResourceVersion(), cacheLag)
+		a.written.Set(id, reply.ResourceVersion, cacheLag)
 	}
 	return err
 }
