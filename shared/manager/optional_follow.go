@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -30,12 +29,8 @@ type follower struct{ *Optional }
 func (follower) NeedLeaderElection() bool { return false }
 
 func (f follower) Start(ctx context.Context) error {
-	api, err := metadata.NewForConfigAndClient(f.manager.GetConfig(), f.manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	edits := make(chan struct{}, 1)
-	named.Watch(ctx, api, edits, apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), client.ObjectKey{Name: f.kind.CRD})
+	named.Watch(ctx, f.manager.metadata, edits, apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), client.ObjectKey{Name: f.kind.CRD})
 	var cached client.Object
 	backoff := firstBackoff
 	for ctx.Err() == nil {

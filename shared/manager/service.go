@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +18,7 @@ import (
 
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/inspect"
+	"quintet.dev/shared/roster"
 )
 
 // ShardLabel is the label that --watch-filter selects by, unless a service names another.
@@ -43,6 +45,8 @@ type Service struct {
 	// Cache limits what is cached of some kinds. A transform must keep managedFields on
 	// the kinds that are applied.
 	Cache func(Options) map[client.Object]cache.ByObject
+	// Sieves keeps objects of some kinds out of the cache. They see each before its transform does.
+	Sieves func(*Manager) map[client.Object]Sieve
 	// Uncached kinds are always read from the API server.
 	Uncached []client.Object
 	// Controllers are those that --controllers picks from.
@@ -82,6 +86,8 @@ type Manager struct {
 	service     Service
 	controllers []Controller
 	optional    map[string]*Optional
+	metadata    metadata.Interface
+	rosters     map[string]*roster.Roster
 }
 
 // Runs reports whether --controllers has picked the controller of that name.

@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -21,6 +24,7 @@ import (
 
 	"quintet.dev/shared/apply"
 	"quintet.dev/shared/internal/certs"
+	"quintet.dev/shared/roster"
 	"quintet.dev/shared/version"
 )
 
@@ -43,14 +47,9 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 	if s.CertificateSecret != "" {
 		keeper.UseSecret(s.CertificateSecret)
 	}
-	inner, err := ctrlmanager.New(restConfig, managerOptions(s, options, scheme, keeper))
+	m, err := newManager(restConfig, s, options, controllers, managerOptions(s, options, scheme, keeper))
 	if err != nil {
 		return err
-	}
-	m := &Manager{
-		Manager: inner, Options: options, service: s, controllers: controllers,
-		Applier: apply.New(inner.GetClient(), inner.GetAPIReader(), s.objectName()),
-		Events:  inner.GetEventRecorder(s.objectName()),
 	}
 	for _, controller := range controllers {
 		if err := controller.Setup(ctx, m); err != nil {
@@ -80,9 +79,35 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 		// can need our own conversion webhook.
 		go keeper.Run(ctx)
 	}
+	for _, r := range m.rosters {
+		if err := m.Add(r); err != nil {
+			return err
+		}
+	}
 
 	log.Log.Info("Starting", "service", s.Name, "version", version.String(), "controllers", controllerNames(controllers))
 	return m.Start(ctx)
+}
+
+func newManager(restConfig *rest.Config, s Service, options Options, controllers []Controller, settings ctrlmanager.Options) (*Manager, error) {
+	byType := sieves{}
+	settings.Cache.NewInformer = byType.newInformer
+	inner, err := ctrlmanager.New(restConfig, settings)
+	if err != nil {
+		return nil, err
+	}
+	m := &Manager{
+		Manager: inner, Options: options, service: s, controllers: controllers, rosters: map[string]*roster.Roster{},
+		Applier: apply.New(inner.GetClient(), inner.GetAPIReader(), s.objectName()),
+		Events:  inner.GetEventRecorder(s.objectName()),
+	}
+	if s.Sieves != nil {
+		for kind, sieve := range s.Sieves(m) {
+			byType[reflect.TypeOf(kind)] = sieve
+		}
+	}
+	m.metadata, err = metadata.NewForConfigAndClient(inner.GetConfig(), inner.GetHTTPClient())
+	return m, err
 }
 
 func managerOptions(s Service, options Options, scheme *runtime.Scheme, keeper *certs.Keeper) ctrlmanager.Options {
@@ -131,6 +156,11 @@ func (m *Manager) cachesSynced(request *http.Request) error {
 	defer cancel()
 	if !m.GetCache().WaitForCacheSync(ctx) {
 		return errors.New("the caches are not filled yet")
+	}
+	for _, r := range m.rosters {
+		if err := r.Wait(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -30,7 +30,6 @@ func New() manager.Service {
 		ShardLabel:  clusterv1.WatchLabel,
 		AddFlags:    options.AddFlags,
 		Validate:    options.Validate,
-		Cache:       link.Cache,
 		Controllers: []manager.Controller{
 			controller.Pools(options),
 			nodegroups.New(options),

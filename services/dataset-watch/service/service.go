@@ -50,6 +50,7 @@ func New() manager.Service {
 		AddFlags:          f.add,
 		Validate:          f.validate,
 		Cache:             func(manager.Options) map[client.Object]cache.ByObject { return observe.CacheLimits() },
+		Sieves:            observe.Sieves,
 		Uncached:          []client.Object{&corev1.Secret{}},
 		CertificateSecret: watch.CertificateSecretName,
 		Controllers: []manager.Controller{

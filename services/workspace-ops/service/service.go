@@ -40,6 +40,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 func New() manager.Service {
 	var poll time.Duration
 	var legacy iceberg.File
+	mirrors := &engine.Engine{FieldManager: "quintet-" + name}
 	return manager.Service{
 		Name:        name,
 		AddToScheme: AddToScheme,
@@ -54,17 +55,19 @@ func New() manager.Service {
 			}
 			return legacy.Validate()
 		},
-		MaxBackoff:  15 * time.Second,
-		Cache:       caching,
-		Controllers: registry(&poll, &legacy),
+		MaxBackoff: 15 * time.Second,
+		Cache:      caching,
+		Sieves: func(m *manager.Manager) map[client.Object]manager.Sieve {
+			return mirrors.Sieves(m.GetCache(), needed(m.Options))
+		},
+		Controllers: registry(&poll, &legacy, mirrors),
 		Webhooks:    webhook.Setup,
 	}
 }
 
 // registry is the table that --controllers picks from. Each alias is iceberg's name.
-func registry(poll *time.Duration, legacy *iceberg.File) []manager.Controller {
+func registry(poll *time.Duration, legacy *iceberg.File, mirrors *engine.Engine) []manager.Controller {
 	kinds := []client.Object{&v1alpha1.WorkspaceClass{}, &v1alpha1.Workspace{}, &v1alpha1.Environment{}}
-	mirrors := &engine.Engine{FieldManager: "quintet-" + name}
 	mirroring := func(rules ...mirror.Rules) func(context.Context, *manager.Manager) error {
 		return func(ctx context.Context, m *manager.Manager) error { return mirrors.Add(ctx, m, rules...) }
 	}
@@ -94,11 +97,16 @@ func registry(poll *time.Duration, legacy *iceberg.File) []manager.Controller {
 	}
 }
 
+// needed picks the Secrets that the service reads for other ends than mirroring.
+func needed(options manager.Options) func(*corev1.Secret) bool {
+	return func(secret *corev1.Secret) bool {
+		return secret.Namespace == options.ServiceNamespace || secret.Name == plan.PullSecretName
+	}
+}
+
 func caching(options manager.Options) map[client.Object]cache.ByObject {
 	return map[client.Object]cache.ByObject{
-		&corev1.Secret{}: engine.SecretCache(func(secret *corev1.Secret) bool {
-			return secret.Namespace == options.ServiceNamespace || secret.Name == plan.PullSecretName
-		}),
+		&corev1.Secret{}:             engine.SecretCache(needed(options)),
 		&appsv1.ControllerRevision{}: engine.RevisionCache(),
 		// --namespace limits only where we mirror: every namespace still gets its Environment.
 		&corev1.ServiceAccount{}: {Namespaces: map[string]cache.Config{cache.AllNamespaces: {}}},

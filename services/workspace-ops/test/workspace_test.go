@@ -41,6 +41,23 @@ var _ = Describe("A Workspace", func() {
 		Expect(organisation("kept")()).To(And(have("ID", first.ID), have("Description", "[quintet:kept:"+id+"]")))
 	})
 
+	It("mirrors and prunes what was in a namespace before it was adopted", func() {
+		for _, name := range []string{"older-dev", "older-prod"} {
+			apply(`{apiVersion: v1, kind: Namespace, metadata: {name: ` + name + `}}`)
+		}
+		put("ConfigMap", "older-dev/settings", "", "data: {a: dev}")
+		put("ConfigMap", "older-prod/settings", `annotations: {quintet.dev/adopt: "true"}`, "data: {a: prod}")
+		put("Secret", "older-dev/token", "annotations: {quintet.dev/mirror: values}", "stringData: {a: dev}")
+		// The cache that this fills leaves all three out.
+		Expect(sandbox.RestartService(ctx, service)).To(Succeed())
+
+		provision("older", "{className: plain, environments: [{name: dev}, {name: prod}], adopt: [Namespaces]}")
+		Eventually(configMapAt("older-prod/settings")).Should(have("Data", map[string]string{"a": "dev"}))
+		Eventually(secretAt("older-prod/token")).Should(holdData("a", "dev"))
+		remove(secretAt("older-dev/token"))
+		Eventually(secretAt("older-prod/token")).Should(BeNil())
+	})
+
 	It("knows its things again after a restore", func() {
 		provision("restored", "{}")
 		id := must(workspace("restored")).Annotations[v1alpha1.IDAnnotation]

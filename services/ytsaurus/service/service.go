@@ -51,11 +51,9 @@ func New() manager.Service {
 	var options controller.Options
 	// setup gives each controller the flags, and the one watch on users' ConfigMaps and Secrets.
 	setup := func(add func(*manager.Manager, controller.Options) error) func(context.Context, *manager.Manager) error {
-		return func(_ context.Context, m *manager.Manager) (err error) {
+		return func(_ context.Context, m *manager.Manager) error {
 			if options.Inputs == nil {
-				if options.Inputs, err = controller.NewInputs(m); err != nil {
-					return err
-				}
+				options.Inputs = controller.NewInputs(m)
 			}
 			return add(m, options)
 		}

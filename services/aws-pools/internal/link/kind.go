@@ -93,7 +93,7 @@ func Controller[T client.Object](options *Options, k Kind[T]) manager.Controller
 		if err != nil {
 			return err
 		}
-		b := watcher{env, shape}.watch(m.NewController(name))
+		b := watcher{env, shape}.watch(m.NewController(name), m.Secrets())
 		if k.Watch != nil {
 			k.Watch(env, b)
 		}

@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -19,20 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/services/aws-pools/internal/capa"
-	"quintet.dev/shared/manager"
+	"quintet.dev/shared/roster"
 )
-
-// Cache keeps only the names and versions of Secrets: kubectl copies a Secret's content
-// into an annotation.
-func Cache(manager.Options) map[client.Object]cache.ByObject {
-	return map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: func(object any) (any, error) {
-		if secret, ok := object.(metav1.Object); ok {
-			secret.SetAnnotations(nil)
-			secret.SetManagedFields(nil)
-		}
-		return object, nil
-	}}}
-}
 
 // watcher maps events to the pools of one kind.
 type watcher struct {
@@ -42,7 +28,7 @@ type watcher struct {
 }
 
 // watch wakes a pool only for what its plan reads, since each pass calls AWS.
-func (w watcher) watch(b *builder.Builder) *builder.Builder {
+func (w watcher) watch(b *builder.Builder, secrets *roster.Roster) *builder.Builder {
 	to := handler.EnqueueRequestsFromMapFunc
 	edited := changed(func(o client.Object) any {
 		return []any{o.GetGeneration(), o.GetLabels(), o.GetAnnotations(), o.GetOwnerReferences(), o.GetFinalizers()}
@@ -50,7 +36,7 @@ func (w watcher) watch(b *builder.Builder) *builder.Builder {
 	b.For(w.kind.object, edited).
 		Watches(w.kind.object, handler.Funcs{UpdateFunc: w.checkLater}).
 		Watches(&clusterv1.Cluster{}, to(w.poolsOfCluster), changed(func(c *clusterv1.Cluster) any { return []any{c.Generation, Provisioned(c)} })).
-		WatchesMetadata(&corev1.Secret{}, to(w.poolsOfSecret), builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
+		WatchesRawSource(secrets.Source(w.poolsOfSecret, w.kind.list)).
 		WatchesMetadata(&corev1.Namespace{}, to(w.poolsInNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{}))
 	if w.kind.clusterName == nil {
 		b.Watches(&clusterv1.MachinePool{}, to(w.poolOfMachinePool), edited)

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,8 +42,7 @@ func runtimeWatches(m *manager.Manager) []watch.Option {
 		watch.Widen(&fluid.ThinRuntime{}, predicate.Funcs{}),
 		watch.Also(&fluid.ThinRuntimeProfile{}, mapped(to.ofProfile)),
 		watch.Also(&corev1.ConfigMap{}, toOwner),
-		watch.Also(observe.SecretMetadata(), toOwner),
-		watch.Also(observe.SecretMetadata(), mapped(to.ofSecret)),
+		watch.From(m.Secrets().Source(requests(to.ofSecret), &fluid.ThinRuntimeList{})),
 		watch.Also(&corev1.PersistentVolumeClaim{}, mapped(to.ofClaim)),
 		watch.Also(&corev1.PersistentVolume{}, mapped(to.ofVolume)),
 		watch.Also(&corev1.Pod{}, mapped(to.ofPod), podChanged()),
@@ -59,13 +59,16 @@ func podChanged() predicate.Predicate {
 }
 
 func mapped[T client.Object](keys func(context.Context, T) []types.NamespacedName) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-		var requests []reconcile.Request
+	return handler.EnqueueRequestsFromMapFunc(requests(keys))
+}
+
+func requests[T client.Object](keys func(context.Context, T) []types.NamespacedName) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) (found []reconcile.Request) {
 		for _, key := range keys(ctx, object.(T)) {
-			requests = append(requests, reconcile.Request{NamespacedName: key})
+			found = append(found, reconcile.Request{NamespacedName: key})
 		}
-		return requests
-	})
+		return found
+	}
 }
 
 // mapper finds the names that an object matters to. A Dataset and its runtime share one.
@@ -81,6 +84,12 @@ func (m mapper) ofProfile(ctx context.Context, profile *fluid.ThinRuntimeProfile
 
 func (m mapper) ofSecret(ctx context.Context, secret *metav1.PartialObjectMetadata) []types.NamespacedName {
 	keys := m.indexed(ctx, &fluid.DatasetList{}, observe.IndexSecrets, client.ObjectKeyFromObject(secret).String())
+	// A runtime's own are known by name, since an edit may have removed their owner.
+	for _, suffix := range []string{plan.ConfigName(""), plan.CopiedSecretName("")} {
+		if name, ok := strings.CutSuffix(secret.Name, suffix); ok {
+			keys = append(keys, types.NamespacedName{Namespace: secret.Namespace, Name: name})
+		}
+	}
 	var volumes corev1.PersistentVolumeList
 	m.indexed(ctx, &volumes, observe.IndexPublishSecret, secret.Name)
 	for _, volume := range volumes.Items {

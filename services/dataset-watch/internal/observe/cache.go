@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,6 +19,8 @@ import (
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/plan"
 	"quintet.dev/services/dataset-watch/watch"
+	"quintet.dev/shared/manager"
+	"quintet.dev/shared/roster"
 )
 
 // The cache's indexes. A namespaced value is NAMESPACE/NAME.
@@ -33,8 +36,8 @@ const (
 	IndexPublishSecret = "publishSecret"
 )
 
-// CacheLimits keeps what is not ours out of memory. Any pod may use a claim and any
-// Secret may be named, so those are all watched, but with their content dropped.
+// CacheLimits keeps what is not ours out of memory. Any pod may use a claim, so all are
+// watched: see [Sieves]. Any Secret may be named: see [Cache].
 func CacheLimits() map[client.Object]cache.ByObject {
 	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{plan.LabelManagedBy: plan.ManagedByFluid})}
 	return map[client.Object]cache.ByObject{
@@ -47,8 +50,33 @@ func CacheLimits() map[client.Object]cache.ByObject {
 		&batchv1.CronJob{}:    ours,
 		&corev1.Node{}:        {Transform: trim},
 		&corev1.Pod{}:         {Transform: trim},
-		&corev1.Secret{}:      {Transform: trim},
 	}
+}
+
+// Sieves keeps out the pods that matter to no Dataset.
+func Sieves(*manager.Manager) map[client.Object]manager.Sieve {
+	return map[client.Object]manager.Sieve{&corev1.Pod{}: func(_ context.Context, object client.Object) bool {
+		pod := object.(*corev1.Pod)
+		return plan.IsFluidPod(pod) || len(plan.Concerns(pod)) > 0
+	}}
+}
+
+// Cache returns the manager's cache, but has its roster say whether a Secret exists.
+func Cache(m *manager.Manager) client.Reader { return withSecrets{m.GetCache(), m.Secrets()} }
+
+type withSecrets struct {
+	client.Reader
+	secrets *roster.Roster
+}
+
+func (c withSecrets) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	if partial, ok := object.(*metav1.PartialObjectMetadata); !ok || partial.TypeMeta != SecretMetadata().TypeMeta {
+		return c.Reader.Get(ctx, key, object, options...)
+	}
+	if exists, err := c.secrets.Has(ctx, key); exists || err != nil {
+		return err
+	}
+	return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
 }
 
 func trim(object any) (any, error) {
@@ -58,9 +86,6 @@ func trim(object any) (any, error) {
 	case *corev1.Node:
 		// Only what a DataLoad chooses its nodes by is kept.
 		object.Annotations, object.ManagedFields, object.Status = nil, nil, corev1.NodeStatus{}
-	case *metav1.PartialObjectMetadata:
-		// kubectl's last-applied annotation holds a Secret's values.
-		object.Annotations, object.ManagedFields = nil, nil
 	}
 	return object, nil
 }
@@ -128,7 +153,7 @@ func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, ki
 	return indexer.IndexField(ctx, kind, name, func(object client.Object) []string { return values(object.(T)) })
 }
 
-// SecretMetadata returns the only form in which Secrets are watched.
+// SecretMetadata returns what to get, to learn only whether a Secret exists.
 func SecretMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 }

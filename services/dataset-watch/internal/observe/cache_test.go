@@ -13,15 +13,12 @@ import (
 
 func TestTheCacheHoldsNoContentOfOthers(t *testing.T) {
 	g := NewWithT(t)
-	pod, secret := &corev1.Pod{}, SecretMetadata()
+	pod := &corev1.Pod{}
 	g.Expect(yaml.Unmarshal([]byte(`{metadata: {namespace: ns, annotations: {a: private}}, spec: {nodeName: node,
 		containers: [{args: [private]}], volumes: [{name: private}, {persistentVolumeClaim: {claimName: d}}]}}`), pod)).To(Succeed())
-	secret.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: "private"}
-	for _, object := range []any{pod, secret} {
-		trimmed, err := trim(object)
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(json.Marshal(trimmed)).NotTo(ContainSubstring("private"))
-	}
+	trimmed, err := trim(pod)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(json.Marshal(trimmed)).NotTo(ContainSubstring("private"))
 	g.Expect(plan.Concerns(trimPod(pod))).To(ConsistOf(HaveField("Name", "d")))
 	g.Expect(trimPod(pod).Spec.NodeName).To(Equal("node"))
 }

@@ -21,7 +21,7 @@ import (
 
 const podPage = 500
 
-// Observer reads through a cache with [CacheLimits] and [AddIndexes], and from the API
+// Observer reads through a [Cache] with [CacheLimits] and [AddIndexes], and from the API
 // server where the cache may be behind or does not hold the object.
 type Observer struct {
 	Cache, Live client.Reader
@@ -185,7 +185,7 @@ func (o *Observer) observe(ctx context.Context, in Inputs, confirm bool) (*plan.
 }
 
 // ownSecret reads a Secret that most runtimes do not have, if it is likely or the
-// cached metadata shows it.
+// cache shows it.
 func (o *Observer) ownSecret(r *reading, key types.NamespacedName, likely bool) *corev1.Secret {
 	if !likely && apierrors.IsNotFound(o.Cache.Get(r.ctx, key, SecretMetadata())) {
 		return nil

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"quintet.dev/services/dataset-watch/internal/inject"
+	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/plan"
 	"quintet.dev/shared/manager"
 )
@@ -42,7 +43,7 @@ func Setup(m *manager.Manager, settings plan.Settings) error {
 		return fmt.Errorf("finding whether the cluster has native sidecars (--sidecar-mode): %w", err)
 	}
 	m.GetWebhookServer().Register(route, &admission.Webhook{Handler: &handler{
-		cache: m.GetCache(), live: m.GetAPIReader(), namespaces: m.Options.Namespaces,
+		cache: observe.Cache(m), live: m.GetAPIReader(), namespaces: m.Options.Namespaces,
 		settings: inject.Settings{Native: native, Image: settings.MountImage, PullSecrets: settings.MountPullSecrets},
 	}})
 	return nil

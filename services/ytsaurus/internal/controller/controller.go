@@ -77,8 +77,8 @@ func Setup(m *manager.Manager, options Options) error {
 		Owns(&appsv1.ControllerRevision{}).Owns(&batchv1.Job{}).
 		Owns(&corev1.ConfigMap{}).Owns(&corev1.Service{}).Owns(&corev1.Secret{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(clusterOfPod)).
-		WatchesRawSource(options.Inputs.ConfigMapEvents(r.naming(func(spec *ytv1.YtsaurusSpec) string { return nameOf(spec.ConfigOverrides) }))).
-		WatchesRawSource(options.Inputs.events("Secret", r.naming(func(spec *ytv1.YtsaurusSpec) string { return nameOf(spec.AdminCredentials) }))).
+		WatchesRawSource(m.ConfigMaps().Source(r.naming(func(spec *ytv1.YtsaurusSpec) string { return nameOf(spec.ConfigOverrides) }), &ytv1.YtsaurusList{})).
+		WatchesRawSource(m.Secrets().Source(r.naming(func(spec *ytv1.YtsaurusSpec) string { return nameOf(spec.AdminCredentials) }), &ytv1.YtsaurusList{})).
 		WatchesRawSource(r.caller).
 		Complete(r.withCalls(manager.Reconciler(m, r)))
 }

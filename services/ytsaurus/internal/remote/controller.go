@@ -80,10 +80,10 @@ func setup[T client.Object](m *manager.Manager, options controller.Options, kind
 			cluster, _ := Inputs(g)
 			return cluster == changed.GetName()
 		}))).
-		WatchesRawSource(options.Inputs.ConfigMapEvents(r.enqueue(func(g, changed client.Object) bool {
+		WatchesRawSource(m.ConfigMaps().Source(r.enqueue(func(g, changed client.Object) bool {
 			_, overrides := Inputs(g)
 			return overrides == changed.GetName()
-		}))).
+		}), r.kind.newList())).
 		Complete(manager.Reconciler(m, r))
 }
 

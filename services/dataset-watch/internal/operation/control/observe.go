@@ -34,7 +34,7 @@ type observer struct {
 }
 
 func newObserver(m *manager.Manager, settings plan.Settings) *observer {
-	return &observer{cache: m.GetCache(), live: m.GetAPIReader(), settings: settings, namespaces: m.Options.Namespaces}
+	return &observer{cache: observe.Cache(m), live: m.GetAPIReader(), settings: settings, namespaces: m.Options.Namespaces}
 }
 
 // Observe reads what the controller would, from a reader that has [AddIndexes].

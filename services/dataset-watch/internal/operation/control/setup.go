@@ -20,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
-	"quintet.dev/services/dataset-watch/internal/observe"
 	"quintet.dev/services/dataset-watch/internal/operation"
 	"quintet.dev/services/dataset-watch/internal/plan"
 	"quintet.dev/services/dataset-watch/watch"
@@ -102,14 +101,13 @@ func Setup(ctx context.Context, m *manager.Manager, settings plan.Settings) erro
 
 func setupKind[T operation.Object](m *manager.Manager, o *observer, object T) error {
 	to := mapper{cache: m.GetCache(), kind: operation.Of(object).Kind}
-	byKey := func(index string) handler.EventHandler {
-		return to.indexed(index, func(o client.Object) string { return client.ObjectKeyFromObject(o).String() })
-	}
+	keyOf := func(o client.Object) string { return client.ObjectKeyFromObject(o).String() }
+	byDataset := to.indexed(indexDatasets, keyOf)
 	byRelease := to.indexed(indexRelease, func(o client.Object) string { return o.GetNamespace() + "/" + o.GetLabels()[operation.LabelRelease] })
 	b := m.NewController(strings.ToLower(string(to.kind))).For(object).
-		Watches(&fluid.Dataset{}, byKey(indexDatasets)).
-		Watches(&fluid.ThinRuntime{}, byKey(indexDatasets)).
-		Watches(&corev1.PersistentVolumeClaim{}, byKey(indexDatasets)).
+		Watches(&fluid.Dataset{}, byDataset).
+		Watches(&fluid.ThinRuntime{}, byDataset).
+		Watches(&corev1.PersistentVolumeClaim{}, byDataset).
 		Watches(&batchv1.Job{}, byRelease).
 		Watches(&batchv1.CronJob{}, byRelease).
 		Watches(&corev1.Pod{}, byRelease, builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool { return operation.IsPod(o.(*corev1.Pod)) })))
@@ -123,7 +121,7 @@ func setupKind[T operation.Object](m *manager.Manager, o *observer, object T) er
 	case fluid.DataProcessKind:
 		b.Watches(&corev1.ConfigMap{}, owner.Enqueue(m.GetClient(), object))
 	case fluid.DataMigrateKind:
-		b.Watches(observe.SecretMetadata(), byKey(indexNeeds))
+		b.WatchesRawSource(m.Secrets().Source(to.requests(indexNeeds, keyOf), &fluid.DataMigrateList{}))
 	}
 	return b.Complete(manager.Reconciler[T](m, typed[T]{&reconciler{client: m.GetClient(), applier: m.Applier, events: m.Events, observer: o}}))
 }
@@ -148,12 +146,16 @@ type mapper struct {
 }
 
 func (m mapper) indexed(index string, value func(client.Object) string) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+	return handler.EnqueueRequestsFromMapFunc(m.requests(index, value))
+}
+
+func (m mapper) requests(index string, value func(client.Object) string) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
 		for _, o := range m.find(ctx, index, value(object)) {
 			requests = append(requests, request(o.Ref().NamespacedName))
 		}
 		return requests
-	})
+	}
 }
 
 // ofOperation wakes those that await an operation, those whose time to live waits for it,

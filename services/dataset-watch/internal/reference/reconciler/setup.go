@@ -40,7 +40,7 @@ func Setup(m *manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{manager: m, client: m.GetClient(), observer: &observe.Observer{Cache: m.GetCache(), Live: m.GetAPIReader()}}
+	r := &reconciler{manager: m, client: m.GetClient(), observer: &observe.Observer{Cache: observe.Cache(m), Live: m.GetAPIReader()}}
 	b := m.NewController("reference")
 	for _, kind := range []client.Object{
 		&fluid.Dataset{}, &fluid.ThinRuntime{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{},

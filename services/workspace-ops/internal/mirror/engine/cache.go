@@ -12,14 +12,16 @@ import (
 	"quintet.dev/services/workspace-ops/internal/mirror"
 )
 
+// notHelms leaves out Helm's records, which are large, many, and never mirrored.
+var notHelms = fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")
+
 // SecretCache holds the values only of the Secrets that are mirrored with them, and of
 // those that the rest of the service needs. Of others it keeps the metadata, the type
-// and the keys. It covers every namespace, as --namespace limits only where we mirror.
+// and the keys. It watches every namespace, as --namespace limits only where we mirror.
 func SecretCache(needed func(*corev1.Secret) bool) cache.ByObject {
 	return cache.ByObject{
 		Namespaces: map[string]cache.Config{cache.AllNamespaces: {}},
-		// Helm's records are large, many, and never mirrored.
-		Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1"),
+		Field:      notHelms,
 		Transform: func(object any) (any, error) {
 			if secret, ok := object.(*corev1.Secret); ok && !needed(secret) && !mirror.NeedsValues(secret) {
 				mirror.Blank(secret)

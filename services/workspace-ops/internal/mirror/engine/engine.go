@@ -41,6 +41,7 @@ type Engine struct {
 	client     client.Client
 	controller controller.Controller
 	kinds      []kind
+	gaps       gaps
 }
 
 type kind struct {

@@ -69,7 +69,7 @@ func (r *Engine) observeStage(
 		return nil, err
 	}
 	served := r.manager.Options.Namespaces
-	return ObserveStage(ctx, r.client, workspace, template, namespace, len(served) == 0 || slices.Contains(served, name), kinds)
+	return ObserveStage(ctx, r.readerOf(name), workspace, template, namespace, len(served) == 0 || slices.Contains(served, name), kinds)
 }
 
 // ObserveStage reads one environment, given its namespace, which may be nil, and whether
