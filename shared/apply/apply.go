@@ -94,12 +94,14 @@ type Applier struct {
 	name   string
 	// written has the resourceVersions of recent writes, to tell when the cache is behind.
 	written *cache.Expiring
+	// met has a verdict for each object that lately needed no write.
+	met *cache.Expiring
 }
 
 // New returns an Applier that writes as the named field manager. It reads through c,
 // and through live when c's cache is behind or does not select the object.
 func New(c client.Client, live client.Reader, fieldManager string) *Applier {
-	return &Applier{client: c, live: live, name: fieldManager, written: cache.NewExpiring()}
+	return &Applier{client: c, live: live, name: fieldManager, written: cache.NewExpiring(), met: cache.NewExpiring()}
 }
 
 // Apply makes the set so. One object's failure does not stop the others; the errors

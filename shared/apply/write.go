@@ -58,10 +58,6 @@ func (id identity) outdated() error {
 
 // ensure makes one object so.
 func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns func(client.Object) bool) (*Change, error) {
-	want, err := newIntent(id.kind, object)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s: %w", id, err)
-	}
 	live, err := a.read(ctx, id)
 	if err == nil && live == nil && object.IfVersion != "" {
 		// The plan has seen it, so it may be one that the cache leaves out.
@@ -69,6 +65,14 @@ func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns f
 	}
 	if err != nil {
 		return nil, err
+	}
+	verdict, remembers := verdictOn(object, live)
+	if known, _ := a.met.Get(id); remembers && known == verdict {
+		return nil, inTheWay(id, live, owns)
+	}
+	want, err := newIntent(id.kind, object)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", id, err)
 	}
 	if live == nil {
 		if object.IfVersion != "" {
@@ -87,7 +91,11 @@ func (a *Applier) ensure(ctx context.Context, id identity, object Object, owns f
 	if err := inTheWay(id, live, owns); err != nil || object.Once {
 		return nil, err
 	}
-	return a.update(ctx, id, want, live, object.IfVersion)
+	change, err := a.update(ctx, id, want, live, object.IfVersion)
+	if remembers && change == nil && err == nil {
+		a.met.Set(id, verdict, cacheLag)
+	}
+	return change, err
 }
 
 // inTheWay returns why a live object cannot be written to, if it cannot.
@@ -109,12 +117,17 @@ func inTheWay(id identity, live client.Object, owns func(client.Object) bool) er
 }
 
 func (a *Applier) update(ctx context.Context, id identity, want *intent, live client.Object, ifVersion string) (*Change, error) {
+	// The live values only excuse a field that has no owner, so most objects are judged without them.
+	owned := ownedFields(live, a.name)
+	if want.isMet(live, lostFields(owned, want.managed, nil)) {
+		return nil, nil
+	}
 	found, err := content(live)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", id, err)
 	}
 	sameIntent := live.GetAnnotations()[HashAnnotation] == want.hash
-	lost := lostFields(ownedFields(live, a.name), want.managed, found)
+	lost := lostFields(owned, want.managed, found)
 	if want.isMet(live, lost) {
 		return nil, nil
 	}

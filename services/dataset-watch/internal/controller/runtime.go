@@ -78,7 +78,7 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 	next, err := plan.Runtime(seen, r.settings)
 	// The bound claim in a cache may be that of an earlier runtime with this name.
 	newlyBound := seen.Bound() && !plan.IsBound(in.Dataset)
-	if err == nil && (len(next.Delete) > 0 || newlyBound) {
+	if err == nil && (len(next.Delete) > 0 || newlyBound && !r.observer.ClaimIsCurrent(ctx, seen)) {
 		if seen, err = r.observer.Confirm(ctx, in); err != nil {
 			return s.Report(ctx, err)
 		}

@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	_ "embed"
 	"maps"
 	"slices"
@@ -16,6 +17,9 @@ import (
 
 // LabelScripts marks the ConfigMaps that [Scripts] returns.
 const LabelScripts = "quintet.dev/mount-scripts"
+
+// maxOwners keeps a script from being rewritten for each new runtime of a large namespace.
+const maxOwners = 5
 
 var (
 	//go:embed check-mount.sh
@@ -70,9 +74,11 @@ type Served struct {
 }
 
 // Scripts returns the ConfigMaps that injected pods mount, given the runtimes of one
-// namespace. Each is owned by all that need it, and so goes with the last of them.
+// namespace. Each is owned by the oldest few that need it, and so goes with the last of them.
 func Scripts(served []Served) []*corev1.ConfigMap {
-	served = slices.SortedFunc(slices.Values(served), func(a, b Served) int { return strings.Compare(a.Runtime.Name, b.Runtime.Name) })
+	served = slices.SortedFunc(slices.Values(served), func(a, b Served) int {
+		return cmp.Or(a.Runtime.CreationTimestamp.Compare(b.Runtime.CreationTimestamp.Time), strings.Compare(a.Runtime.Name, b.Runtime.Name))
+	})
 	byName := map[string]*corev1.ConfigMap{}
 	for _, one := range served {
 		needs := []script{appScript}
@@ -89,9 +95,10 @@ func Scripts(served []Served) []*corev1.ConfigMap {
 					Data: map[string]string{s.file: s.text},
 				}
 			}
-			byName[s.configMap].OwnerReferences = append(byName[s.configMap].OwnerReferences, metav1.OwnerReference{
-				APIVersion: fluid.GroupVersion.String(), Kind: "ThinRuntime", Name: one.Runtime.Name, UID: one.Runtime.UID,
-			})
+			if owners := &byName[s.configMap].OwnerReferences; len(*owners) < maxOwners {
+				*owners = append(*owners, metav1.OwnerReference{APIVersion: fluid.GroupVersion.String(), Kind: "ThinRuntime", Name: one.Runtime.Name, UID: one.Runtime.UID})
+				slices.SortFunc(*owners, func(a, b metav1.OwnerReference) int { return strings.Compare(a.Name, b.Name) })
+			}
 		}
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b *corev1.ConfigMap) int { return strings.Compare(a.Name, b.Name) })

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
 )
@@ -63,6 +64,15 @@ func TestScriptsBelongToTheRuntimesThatNeedThem(t *testing.T) {
 		}
 	}
 	g.Expect(owners).To(Equal(map[string]string{"check-fluid-mount-ready": "abcd", "nfs-default-check-mount": "ab", "my-fs-default-check-mount": "c"}))
+
+	var crowd []Served
+	for age, name := range strings.Split("abcdefg", "") {
+		crowd = append(crowd, serve(name, "nfs", false))
+		crowd[age].Runtime.CreationTimestamp = metav1.Unix(int64(100-age), 0)
+	}
+	g.Expect(Scripts(crowd)).To(Equal(Scripts(crowd[2:])), "a newcomer to a large namespace changes nothing")
+	g.Expect(Scripts(crowd[:6])[0].OwnerReferences).To(HaveLen(maxOwners), "the next takes the place of one that goes")
+
 	g.Expect(IsScript(parse[corev1.ConfigMap]("{data: {check-mount.sh: Fluid's}}"))).To(BeTrue())
 	g.Expect(IsScript(parse[corev1.ConfigMap]("{data: {mine: text}}"))).To(BeFalse())
 }

@@ -17,6 +17,7 @@ import (
 
 	fluid "quintet.dev/api/fluid/v1alpha1"
 	"quintet.dev/services/dataset-watch/internal/plan"
+	"quintet.dev/shared/apply"
 )
 
 const podPage = 500
@@ -102,6 +103,12 @@ func (o *Observer) Confirm(ctx context.Context, in Inputs) (*plan.Observed, erro
 	return o.observe(ctx, in, true)
 }
 
+// ClaimIsCurrent reports whether the API server has the very version of the claim that was seen.
+func (o *Observer) ClaimIsCurrent(ctx context.Context, seen *plan.Observed) bool {
+	live, _ := Get[corev1.PersistentVolumeClaim](ctx, o.Live, seen.Key)
+	return live != nil && live.ResourceVersion == seen.Claim.ResourceVersion
+}
+
 func isCurrent[T any, P interface {
 	*T
 	client.Object
@@ -140,7 +147,12 @@ func (o *Observer) observe(ctx context.Context, in Inputs, confirm bool) (*plan.
 		seen.Volumes[name] = first[corev1.PersistentVolume](r, types.NamespacedName{Name: name}, readers...)
 	}
 	seen.DaemonSet = first[appsv1.DaemonSet](r, near(plan.DaemonSetName(in.Key.Name)), thorough...)
-	seen.Workers = first[appsv1.StatefulSet](r, near(plan.WorkersName(in.Key.Name)), thorough...)
+	// Most runtimes have no workers, and the pass that applied the DaemonSet has looked for any.
+	readers := thorough
+	if in.Runtime != nil && !in.Runtime.Spec.Worker.Enabled && seen.DaemonSet != nil && seen.DaemonSet.Annotations[apply.HashAnnotation] != "" {
+		readers = []client.Reader{usual}
+	}
+	seen.Workers = first[appsv1.StatefulSet](r, near(plan.WorkersName(in.Key.Name)), readers...)
 	seen.ConfigMap = first[corev1.ConfigMap](r, near(plan.ConfigName(in.Key.Name)), thorough...)
 	seen.ConfigSecret = o.ownSecret(r, near(plan.ConfigName(in.Key.Name)), confirm || seen.ConfigMap == nil)
 	seen.CopiedSecret = o.ownSecret(r, near(plan.CopiedSecretName(in.Key.Name)), confirm)

@@ -55,14 +55,21 @@ func (s scripts) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	return reconcile.Result{}, err
 }
 
+// uncopied hands out a cache's own objects: each pass reads the parts of a whole namespace.
+type uncopied struct{ client.Reader }
+
+func (u uncopied) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	return u.Reader.Get(ctx, key, object, append(options, client.UnsafeDisableDeepCopy)...)
+}
+
 // Scripts plans a namespace's scripts. The set is empty unless the caller serves one of its runtimes.
 func Scripts(ctx context.Context, reader client.Reader, namespace string, serves func(*fluid.ThinRuntime) bool) (apply.Set, error) {
 	var runtimes fluid.ThinRuntimeList
-	if err := reader.List(ctx, &runtimes, client.InNamespace(namespace)); err != nil {
+	if err := reader.List(ctx, &runtimes, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return apply.Set{}, err
 	}
 	// Every shard plans from all the runtimes, so that they agree.
-	l, active := &lookup{ctx: ctx, reader: reader}, false
+	l, active := &lookup{ctx: ctx, reader: uncopied{reader}}, false
 	var served []inject.Served
 	for _, runtime := range runtimes.Items {
 		if p := l.parts(runtime.Namespace, runtime.Name); p.volume != nil && p.fuse != nil {

@@ -26,8 +26,13 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;update;delete
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,verbs=list;watch
 
-// settledFor is how long an idle app's settled pools are remembered.
-const settledFor = time.Hour
+const (
+	// settledFor is how long an idle app's settled pools are remembered.
+	settledFor = time.Hour
+	// While many pools are not ready their reports come in a stream, and each pass would rewrite
+	// the app's status. So passes are spaced by pausePerPool for each such pool.
+	pausePerPool, longestPause = 10 * time.Millisecond, 2 * time.Second
+)
 
 // appReconciler reconciles daemons, or sets.
 type appReconciler struct {
@@ -35,6 +40,10 @@ type appReconciler struct {
 	kind string
 	// settled has a [plan.Seen.Settled] by each app's UID.
 	settled *cache.Expiring
+	// pauses has, by an app's UID, the time before which its workloads' statuses start no pass.
+	pauses       *cache.Expiring
+	sharedWrites chan struct{}
+	turns        turns
 }
 
 func (r appReconciler) reconcile(ctx context.Context, object client.Object) (reconcile.Result, error) {
@@ -46,6 +55,8 @@ func (r appReconciler) reconcile(ctx context.Context, object client.Object) (rec
 }
 
 func (r appReconciler) pass(ctx context.Context, report *reporter, object client.Object) error {
+	ctx, endTurn := context.WithCancel(ctx)
+	defer endTurn()
 	app, invalid := plan.ParseObject(object)
 	if len(invalid) > 0 {
 		return report.invalid(condition.Invalid("InvalidSpec", "%v", invalid.ToAggregate()))
@@ -75,6 +86,8 @@ func (r appReconciler) pass(ctx context.Context, report *reporter, object client
 	}
 	next, done := r.apply(ctx, next)
 	r.remember(next, done, fresh)
+	pause := min(time.Duration(len(next.Unready()))*pausePerPool, longestPause)
+	r.pauses.Set(app.UID, time.Now().Add(pause), pause)
 	return report.outcome(next, done)
 }
 
@@ -82,16 +95,23 @@ func (r appReconciler) pass(ctx context.Context, report *reporter, object client
 func (r appReconciler) plan(ctx context.Context, app *plan.App) (next plan.Plan, fresh bool, err error) {
 	remembered, _ := r.settled.Get(app.UID)
 	settled, _ := remembered.(map[string]plan.Settled)
-	seen, err := observe.Indexed(ctx, r.GetClient(), app)
-	if err != nil {
-		return plan.Plan{}, false, err
-	}
-	seen.Settled = settled
-	if next = app.Plan(seen); !next.NeedsFreshReads() {
-		return next, false, nil
+	// A new spec nearly always needs fresh reads, so a plan from the cache would be wasted.
+	if app.CaughtUp() {
+		seen, err := observe.Indexed(ctx, r.GetClient(), app)
+		if err != nil {
+			return plan.Plan{}, false, err
+		}
+		seen.Settled = settled
+		if next = app.Plan(seen); !next.NeedsFreshReads() {
+			return next, false, nil
+		}
 	}
 
-	if seen, err = observe.Fresh(ctx, r.GetAPIReader(), r.GetClient(), app); err != nil {
+	if err := r.turns.await(ctx, r.GetClient(), app); err != nil {
+		return plan.Plan{}, true, err
+	}
+	seen, err := observe.Fresh(ctx, r.GetAPIReader(), r.GetClient(), app)
+	if err != nil {
 		return plan.Plan{}, true, err
 	}
 	// Read last. If the app has not changed, all the rest was read while it was so; and while

@@ -37,7 +37,7 @@ func (r appReconciler) storeRevision(ctx context.Context, target revision.Target
 
 // apply carries out a plan, and returns it as refusals have changed it.
 func (r appReconciler) apply(ctx context.Context, next plan.Plan) (plan.Plan, outcome) {
-	app, done, tried := next.App, outcome{unchanged: sets.New[string]()}, sets.New[string]()
+	app, done, tried := next.App, outcome{shared: r.sharedWrites, unchanged: sets.New[string]()}, sets.New[string]()
 	// A workload is released before its successor is made, so that a pool never has two.
 	done.run(ctx, slices.Concat(r.reown(app, next.Released, owner.Release), r.reown(app, next.Adopted, owner.Adopt)))
 	if next.Staged() {

@@ -14,8 +14,9 @@ import (
 	"quintet.dev/shared/condition"
 )
 
-// parallelWrites is how many writes one app has under way at once.
-const parallelWrites = 16
+// sharedWrites is how many writes the apps of one kind have under way at once. Each app has
+// one more of its own, so that one whose writes hang stops no other.
+const sharedWrites = 16
 
 // verb is what a write does, as the conditions tell them apart.
 type verb int
@@ -43,6 +44,8 @@ type write struct {
 
 // outcome is what came of carrying out a plan.
 type outcome struct {
+	// shared has an item for each of the [sharedWrites] that is taken.
+	shared chan struct{}
 	writes []write
 	// unchanged names the writes that turned out not to be needed.
 	unchanged sets.Set[string]
@@ -95,9 +98,14 @@ func (o outcome) failure(verbs ...verb) error {
 // run carries out every write, whatever becomes of the others, and returns them with their results.
 func (o *outcome) run(ctx context.Context, writes []write) []write {
 	var group sync.WaitGroup
-	slots := make(chan struct{}, parallelWrites)
+	own := make(chan struct{}, 1)
 	for i := range writes {
-		slots <- struct{}{}
+		slots := own
+		select {
+		case own <- struct{}{}:
+		case o.shared <- struct{}{}:
+			slots = o.shared
+		}
 		group.Go(func() {
 			w := &writes[i]
 			defer func() {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -45,7 +46,10 @@ func (r typedReconciler[T]) Reconcile(ctx context.Context, app T) (reconcile.Res
 }
 
 func setupApps[T client.Object](ctx context.Context, m *manager.Manager, name string, example T) error {
-	r := appReconciler{Manager: m, kind: plan.KindOf(example), settled: cache.NewExpiring()}
+	r := appReconciler{
+		Manager: m, kind: plan.KindOf(example), turns: make(turns, 1),
+		settled: cache.NewExpiring(), pauses: cache.NewExpiring(), sharedWrites: make(chan struct{}, sharedWrites),
+	}
 	if err := observe.IndexWorkloads(ctx, m.GetFieldIndexer(), r.kind); err != nil {
 		return err
 	}
@@ -59,9 +63,27 @@ func setupApps[T client.Object](ctx context.Context, m *manager.Manager, name st
 		b = b.Watches(&v1alpha1.YurtAppOverrider{}, handler.EnqueueRequestsFromMapFunc(r.subjectOf))
 	}
 	for _, kind := range workload.Kinds {
-		b = b.Owns(kind.New().Object()).Watches(kind.New().Object(), handler.EnqueueRequestsFromMapFunc(r.adoptersOf))
+		b = b.Owns(kind.New().Object(), builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return !r.mayWait(e) }})).
+			Watches(kind.New().Object(), handler.Funcs{UpdateFunc: r.wakeAfterPause}).
+			Watches(kind.New().Object(), handler.EnqueueRequestsFromMapFunc(r.adoptersOf))
 	}
 	return b.Complete(manager.Reconciler(m, typedReconciler[T]{r}))
+}
+
+// mayWait reports whether an update left a workload with its spec, and with the same app of our kind.
+func (r appReconciler) mayWait(e event.UpdateEvent) bool {
+	before, after := metav1.GetControllerOfNoCopy(e.ObjectOld), metav1.GetControllerOfNoCopy(e.ObjectNew)
+	return before != nil && after != nil && before.UID == after.UID && after.Kind == r.kind && e.ObjectOld.GetGeneration() == e.ObjectNew.GetGeneration()
+}
+
+func (r appReconciler) wakeAfterPause(_ context.Context, e event.UpdateEvent, q queue) {
+	if !r.mayWait(e) {
+		return
+	}
+	app := metav1.GetControllerOfNoCopy(e.ObjectNew)
+	pause, _ := r.pauses.Get(app.UID)
+	end, _ := pause.(time.Time)
+	q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: e.ObjectNew.GetNamespace(), Name: app.Name}}, max(0, time.Until(end)))
 }
 
 // poolEvents wakes only the apps whose plans a pool's change can alter.

@@ -149,3 +149,6 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// CaughtUp reports whether the app's status is about its present spec.
+func (a *App) CaughtUp() bool { return a.caughtUp }

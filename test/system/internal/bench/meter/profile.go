@@ -2,6 +2,7 @@ package meter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,12 +11,15 @@ import (
 
 // Profile saves CPU profiles of the program whose profiler is at address, until finish is
 // called, and then its heap. A profile's length is set in advance, so it takes short ones
-// in a row; go tool pprof merges them.
+// in a row; go tool pprof merges them. After each it saves the heap too, to catch its peak.
 func Profile(ctx context.Context, address, prefix string) (finish func() error) {
 	stop, done := make(chan struct{}), make(chan error, 1)
 	go func() {
 		for i := 1; ; i++ {
-			if err := save(ctx, address, "profile?seconds=2", fmt.Sprintf("%s.cpu-%03d.pprof", prefix, i)); err != nil {
+			err := errors.Join(
+				save(ctx, address, "profile?seconds=2", fmt.Sprintf("%s.cpu-%03d.pprof", prefix, i)),
+				save(ctx, address, "heap", fmt.Sprintf("%s.heap-%03d.pprof", prefix, i)))
+			if err != nil {
 				done <- err
 				return
 			}
