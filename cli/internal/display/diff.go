@@ -44,11 +44,11 @@ var diffStyles = map[byte]style{'+': green, '-': red, '@': cyan}
 func side(change inspect.Change, text string, absent inspect.Action) string {
 	switch {
 	case text != "":
-		return change.Ref.String()
+		return change.String()
 	case change.Action == absent:
 		return "/dev/null"
 	}
-	return change.Ref.String() + " (not recorded)"
+	return change.String() + " (not recorded)"
 }
 
 func toYAML(encoded json.RawMessage) (string, error) {

@@ -32,7 +32,7 @@ func (s Screen) Findings(findings []inspect.Finding, where string) error {
 			rows[i] = line{{verdictStyles[finding.Verdict], string(finding.Verdict)}, {plain, oneLine(finding.Message)}}
 		}
 		counts[verdicts[gravest]]++
-		lines = append(append(lines, line{{plain, group[0].Ref.String()}}), table("  ", rows)...)
+		lines = append(append(lines, line{{plain, group[0].String()}}), table("  ", rows)...)
 	}
 	return s.print(append(lines, nil, line{{bold, fmt.Sprintf("%s %s: %s.", inspect.Count(len(objects), "object"), where, tally("%d %s", counts, verdicts...))}})...)
 }

@@ -55,7 +55,7 @@ func (l *Log) print(row glance.Row) error {
 	if l.JSON {
 		return l.Out.JSON(row, "")
 	}
-	text := row.Ref.String()
+	text := row.String()
 	for _, part := range []string{string(row.State), fraction(row.Progress), explain(row.Reason, row.Message)} {
 		if part != "" {
 			text += "  " + part

@@ -60,7 +60,7 @@ func changeRows(changes []inspect.Change, all bool) (rows []line) {
 		seen[key]++
 		switch {
 		case all || len(alike[key]) <= manyChanges || seen[key] <= fewChanges:
-			rows = append(rows, line{actions[change.Action], {plain, change.Ref.String()}, {plain, oneLine(change.Note)}})
+			rows = append(rows, line{actions[change.Action], {plain, change.String()}, {plain, oneLine(change.Note)}})
 		case seen[key] == fewChanges+1:
 			rest, note := alike[key][fewChanges:], oneLine(change.Note)
 			if slices.ContainsFunc(rest, func(c inspect.Change) bool { return c.Note != change.Note }) {

@@ -53,6 +53,6 @@ func TestJSONEscapesControlsAndKeepsTheValue(t *testing.T) {
 func TestAWarningHasOneLineAndAnErrorMayHaveMore(t *testing.T) {
 	var out strings.Builder
 	Screen{Out: &out}.Warn("a\n  b")
-	Screen{Out: &out}.Fail(errors.Join(errors.New("c"), errors.New("d\x1b\n")))
+	Screen{Out: &out}.Fail(errors.Join(errors.New("c"), errors.New("d\x1b\n"))) //nolint:revive // The line break is what is tested.
 	NewWithT(t).Expect(out.String()).To(Equal("Warning: a b\nError: c\nd\\x1b\n"))
 }

@@ -14,7 +14,7 @@ const manySiblings, fewSiblings = 10, 3
 // Tree prints a node with all beneath it, and then the way down to what blocks it. Unless all
 // is set, it folds many healthy siblings.
 func (s Screen) Tree(root inspect.Node, all bool) error {
-	t := tree{namespace: root.Namespace, all: all, lines: []line{nodeLine("", root.Ref.String(), root)}}
+	t := tree{namespace: root.Namespace, all: all, lines: []line{nodeLine("", root.String(), root)}}
 	t.branch("", root.Children)
 	t.lines = append(t.lines, nil)
 
@@ -46,7 +46,7 @@ func (t *tree) name(node inspect.Node) string {
 	if node.Namespace == t.namespace {
 		node.Namespace = ""
 	}
-	return node.Ref.String()
+	return node.String()
 }
 
 func (t *tree) branch(indent string, nodes []inspect.Node) {

@@ -181,7 +181,7 @@ func (s *setting) unprovisioned() error {
 	case !group && !s.parent.Status.Ready:
 		return condition.Waiting("NotReady", "%s is not ready yet", s.parent)
 	}
-	return nil
+	return nil //nolint:nilerr // The caller reports a parent that could not be read.
 }
 
 // needsBootstrap reports whether the pool has a launch template, which holds bootstrap data.
@@ -208,7 +208,7 @@ func claimOf(object client.Object) link.Claim {
 func (s *setting) paused() error {
 	claim := claimOf(s.pool)
 	if claim == link.Theirs {
-		return errors.New(rosa.NotHandedOver)
+		return errors.New(rosa.NotHandedOver) //nolint:staticcheck // It begins with a name.
 	}
 	if scope.Paused(s.pool) {
 		return errors.New("the pool has the annotation " + scope.PausedAnnotation)

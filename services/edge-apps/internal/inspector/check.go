@@ -178,7 +178,7 @@ func (c *checker) app(ctx context.Context, object client.Object) error {
 	next := app.Forecast(seen)
 	if next.Invalid != nil {
 		c.say(ref, inspect.Refused, next.Invalid.Error())
-		return nil
+		return nil //nolint:nilerr // It is a finding, and no failure of the check.
 	}
 	others, err := housekeeping(c.Cluster, next)
 	if err != nil {

@@ -56,7 +56,7 @@ func (p *planner) planApp(ctx context.Context, object client.Object) error {
 	next := app.Forecast(seen)
 	if next.Invalid != nil {
 		p.Warn(ref, "its workloads stay as they are: %v", next.Invalid)
-		return nil
+		return nil //nolint:nilerr // It is a warning, and no failure of the plan.
 	}
 	p.warnOf(ref, next)
 	for _, missing := range missingPools(next, seen) {

@@ -108,7 +108,7 @@ func (r *clusterRun) pass(ctx context.Context) error {
 	default:
 		return r.carryOut(next)
 	}
-	return nil
+	return nil //nolint:nilerr // The problem is the forecast's blocker.
 }
 
 // prime makes a plan's Secrets and nothing else, since the rest of it takes them to be lost.
