@@ -26,6 +26,8 @@ import (
 // edit is a change that a user makes to a service's example.
 type edit struct {
 	file, old, new string
+	// warned is what a plan says of the example until kubectl has first applied it.
+	warned string
 	// said and held, for a change outside Kubernetes, are what the plan must then name, and
 	// how the outside system is asked whether it has that.
 	said string
@@ -33,7 +35,10 @@ type edit struct {
 }
 
 var edits = map[string]edit{
-	"ytsaurus":      {file: "cluster.yaml", old: "  httpProxies:\n    - instanceCount: 2", new: "  rpcProxies:\n    - instanceCount: 1\n  httpProxies:\n    - instanceCount: 3"},
+	"ytsaurus": {
+		file: "cluster.yaml", old: "  httpProxies:\n    - instanceCount: 2", new: "  rpcProxies:\n    - instanceCount: 1\n  httpProxies:\n    - instanceCount: 3",
+		warned: "last-applied-configuration on ConfigMap demo-overrides",
+	},
 	"edge-apps":     {file: "20-till.yaml", old: "pause:3.10", new: "pause:3.9"},
 	"dataset-watch": {file: "2-bucket.yaml", old: "quota: 50Gi", new: "quota: 80Gi"},
 	"workspace-ops": {
@@ -88,9 +93,17 @@ func expectPlanToComeTrue(ctx context.Context, sandbox *kit.Sandbox, cluster cli
 	plan := func(file string) outcome {
 		return execute(ctx, "kubectl-quintet", "plan", "--kubeconfig", sandbox.Kubeconfig, "-o", "json", "-f", file)
 	}
-	Eventually(plan).WithArguments(filepath.Dir(original)).ProbeEvery(time.Second).Should(HaveField("Code", 0), "the example as it stands changes nothing")
+	Eventually(plan).WithArguments(filepath.Dir(original)).ProbeEvery(time.Second).Should(
+		And(HaveField("Code", 0), HaveField("Stdout", ContainSubstring(e.warned))), "the example as it stands changes nothing")
+	settled := func(g Gomega, file string) {
+		g.Expect(sandbox.Writes(service, time.Now().Add(-3*time.Second))).To(BeEmpty(), "it has settled")
+		g.Expect(plan(file)).To(HaveField("Code", 0))
+	}
+	Expect(sandbox.Kubectl(ctx, "", "apply", "--filename", original)).NotTo(BeEmpty())
+	Eventually(settled).WithArguments(original).ProbeEvery(time.Second).Should(Succeed(), service)
 
 	planned := plan(file)
+	Expect(planned.Stdout).NotTo(ContainSubstring("last-applied-configuration"))
 	Expect(planned.Code).To(Equal(2), planned.Stderr)
 	var printed struct{ Changes []change }
 	Expect(json.Unmarshal([]byte(planned.Stdout), &printed)).To(Succeed())
@@ -116,8 +129,13 @@ func expectPlanToComeTrue(ctx context.Context, sandbox *kit.Sandbox, cluster cli
 		unstructured.RemoveNestedField(want.Object, "metadata", "annotations", "deployment.kubernetes.io/revision")
 		mapping, err := cluster.RESTMapper().RESTMapping(want.GroupVersionKind().GroupKind())
 		Expect(err).NotTo(HaveOccurred())
+		absent := func(from map[string]any) []string { return missing(want.Object, from, want.GetKind()+" "+want.GetName()) }
+		var edited []string
 		if name := path.Join(mapping.Resource.Resource, want.GetName()); c.Cause.Kind == "" {
-			applied = append(applied, name)
+			before := &unstructured.Unstructured{}
+			Expect(before.UnmarshalJSON(c.Before)).To(Succeed())
+			applied, edited = append(applied, name), absent(before.Object)
+			Expect(edited).NotTo(BeEmpty(), planned.Stdout)
 		} else {
 			foreseen = append(foreseen, name)
 		}
@@ -128,7 +146,9 @@ func expectPlanToComeTrue(ctx context.Context, sandbox *kit.Sandbox, cluster cli
 				g.Expect(err).To(MatchError(apierrors.IsNotFound, "not found"))
 				return
 			}
-			g.Expect(missing(want.Object, live.Object, want.GetKind()+" "+want.GetName()), err).To(BeEmpty())
+			// Of the user's own object only the edit counts: its controller goes on making notes in the rest.
+			wrong := slices.DeleteFunc(absent(live.Object), func(field string) bool { return edited != nil && !slices.Contains(edited, field) })
+			g.Expect(wrong, err).To(BeEmpty())
 		})
 	}
 	Expect(applied).To(HaveLen(1), planned.Stdout)
@@ -148,8 +168,7 @@ func expectPlanToComeTrue(ctx context.Context, sandbox *kit.Sandbox, cluster cli
 		if e.held != nil {
 			g.Expect(e.held(ctx, sandbox)).To(ContainSubstring(e.said))
 		}
-		g.Expect(sandbox.Writes(service, time.Now().Add(-3*time.Second))).To(BeEmpty(), "it has settled")
-		g.Expect(plan(file)).To(HaveField("Code", 0))
+		settled(g, file)
 	}).ProbeEvery(time.Second).Should(Succeed(), service)
 
 	writes, err := sandbox.Writes(service, since)

@@ -51,7 +51,7 @@ var _ = Describe("A Workspace", func() {
 		// The cache that this fills leaves all three out.
 		Expect(sandbox.RestartService(ctx, service)).To(Succeed())
 
-		provision("older", "{className: plain, environments: [{name: dev}, {name: prod}], adopt: [Namespaces]}")
+		provision("older", "{className: plain, environments: [{name: dev}, {name: prod, secretValues: true}], adopt: [Namespaces]}")
 		Eventually(configMapAt("older-prod/settings")).Should(have("Data", map[string]string{"a": "dev"}))
 		Eventually(secretAt("older-prod/token")).Should(holdData("a", "dev"))
 		remove(secretAt("older-dev/token"))

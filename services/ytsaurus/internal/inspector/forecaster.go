@@ -87,7 +87,7 @@ func (f *forecaster) outlook(ctx context.Context, object client.Object) (o outlo
 		return o, err
 	}
 	o.inputs.Domain = cmp.Or(recorded, f.defaultDomain)
-	if o.inputs.Overrides, err = f.overrides(ctx, object); err != nil {
+	if o.inputs.Overrides, err = f.overrides(ctx, object, &o); err != nil {
 		return o, err
 	}
 	if yt, ok := object.(*ytv1.Ytsaurus); ok {
@@ -144,7 +144,7 @@ func (f *forecaster) proposal(object client.Object) *inspect.Proposal {
 	return nil
 }
 
-func (f *forecaster) overrides(ctx context.Context, object client.Object) (*corev1.ConfigMap, error) {
+func (f *forecaster) overrides(ctx context.Context, object client.Object, o *outlook) (*corev1.ConfigMap, error) {
 	key, found := client.ObjectKey{Namespace: object.GetNamespace(), Name: validate.NamedBy(object).Overrides}, &corev1.ConfigMap{}
 	if key.Name == "" {
 		return nil, nil
@@ -160,6 +160,11 @@ func (f *forecaster) overrides(ctx context.Context, object client.Object) (*core
 		// Children note the version of their overrides, and a dry run gives no new one.
 		if found.ResourceVersion = "(next)"; bytes.Equal(change.Before, change.After) {
 			found.ResourceVersion = p.Stored.GetResourceVersion()
+			// Only a doubt: whoever applies with another tool would otherwise never see an empty plan.
+			if !maps.Equal(p.Stored.GetAnnotations(), p.Object.GetAnnotations()) {
+				o.doubt("spec.configOverrides: kubectl apply would note its last-applied-configuration on ConfigMap %s; "+
+					"that new version is recorded, and any Cypress patch applied again, but nothing restarts", key.Name)
+			}
 		}
 	}
 	return found, nil
