@@ -129,7 +129,9 @@ func expectPlanToComeTrue(ctx context.Context, sandbox *kit.Sandbox, cluster cli
 		unstructured.RemoveNestedField(want.Object, "metadata", "annotations", "deployment.kubernetes.io/revision")
 		mapping, err := cluster.RESTMapper().RESTMapping(want.GroupVersionKind().GroupKind())
 		Expect(err).NotTo(HaveOccurred())
-		absent := func(from map[string]any) []string { return missing(want.Object, from, want.GetKind()+" "+want.GetName()) }
+		absent := func(from map[string]any) []string {
+			return missing(want.Object, from, want.GetKind()+" "+want.GetName())
+		}
 		var edited []string
 		if name := path.Join(mapping.Resource.Resource, want.GetName()); c.Cause.Kind == "" {
 			before := &unstructured.Unstructured{}
