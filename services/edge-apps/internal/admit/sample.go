@@ -19,6 +19,7 @@ import (
 	"quintet.dev/services/edge-apps/internal/pool"
 	"quintet.dev/services/edge-apps/internal/tweak"
 	"quintet.dev/services/edge-apps/internal/workload"
+	"quintet.dev/shared/inspect"
 )
 
 // madeUp is the name of a made-up pool where no rule gives one.
@@ -84,7 +85,7 @@ func describe(p *v1beta1.NodePool, others int) string {
 		text = "in a future pool " + p.Name
 	}
 	if others > 0 {
-		text += fmt.Sprintf(" and %s like it", plan.Count(others, "other"))
+		text += fmt.Sprintf(" and %s like it", inspect.Count(others, "other"))
 	}
 	return text
 }

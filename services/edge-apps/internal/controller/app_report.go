@@ -18,6 +18,7 @@ import (
 	"quintet.dev/services/edge-apps/internal/rollout"
 	"quintet.dev/services/edge-apps/internal/tweak"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/inspect"
 	"quintet.dev/shared/scope"
 )
 
@@ -191,7 +192,7 @@ func (r *reporter) outcome(next plan.Plan, done outcome) error {
 func (r *reporter) tally(next plan.Plan, n int, action string) {
 	if n > 0 {
 		r.events.Eventf(r.app, nil, corev1.EventTypeNormal, "Successful "+action+"Workload", action,
-			"%sd %s", action, plan.Count(n, next.App.Template.Kind().Name))
+			"%sd %s", action, inspect.Count(n, next.App.Template.Kind().Name))
 	}
 }
 
@@ -205,7 +206,7 @@ func (r *reporter) setConditions(next plan.Plan, done outcome) {
 		pools = append(pools, step.Pool.Name)
 	}
 	if len(pools) > 0 {
-		r.SetConditions(condition.True(conditionPoolFound, "FindPools", "%s: %s", plan.Count(len(pools), "pool"), condition.Names(pools)))
+		r.SetConditions(condition.True(conditionPoolFound, "FindPools", "%s: %s", inspect.Count(len(pools), "pool"), condition.Names(pools)))
 	} else if r.set(condition.False(conditionPoolFound, "NoFindPools", "%s", next.App.NoPools())) {
 		r.announce(r.app, corev1.EventTypeWarning, "NoFindPools", next.App.NoPools())
 	}

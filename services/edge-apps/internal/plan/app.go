@@ -4,7 +4,6 @@
 package plan
 
 import (
-	"fmt"
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
@@ -140,14 +139,6 @@ func (a *App) history() revision.App {
 				reflect.DeepEqual(revision.TweaksContent(v.tweaks), revision.TweaksContent(spec.tweaks))
 		},
 	}
-}
-
-// Count returns "1 pod" or "2 pods".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // CaughtUp reports whether the app's status is about its present spec.

@@ -15,6 +15,7 @@ import (
 	"quintet.dev/services/edge-apps/internal/rollout"
 	"quintet.dev/services/edge-apps/internal/workload"
 	"quintet.dev/shared/condition"
+	"quintet.dev/shared/inspect"
 )
 
 // Seen is what was observed. The plan changes none of it, so it may be the cache's own.
@@ -215,14 +216,14 @@ func (p Plan) Cost() []string {
 	}
 	var costs []string
 	if pools > 0 {
-		restarts := fmt.Sprintf("restarts %s in %s", Count(pods, "pod"), Count(pools, "pool"))
+		restarts := fmt.Sprintf("restarts %s in %s", inspect.Count(pods, "pod"), inspect.Count(pools, "pool"))
 		if p.Staged() && p.Rollout.Waves > 0 {
-			restarts += ", in " + Count(p.Rollout.Waves, "wave")
+			restarts += ", in " + inspect.Count(p.Rollout.Waves, "wave")
 		}
 		costs = append(costs, restarts)
 	}
 	if len(p.Retired) > 0 {
-		costs = append(costs, "deletes workloads in "+Count(len(p.Retired), "pool"))
+		costs = append(costs, "deletes workloads in "+inspect.Count(len(p.Retired), "pool"))
 	}
 	return costs
 }
