@@ -31,7 +31,7 @@ import (
 
 // Setup registers the webhooks.
 func Setup(m *manager.Manager, settings plan.Settings) error {
-	c := &costs{observer: &observe.Observer{Cache: observe.Cache(m), Live: m.GetAPIReader()}, settings: settings}
+	c := &costs{observer: observe.New(m), settings: settings}
 	return errors.Join(
 		register(m, &fluid.Dataset{}, c), register(m, &fluid.ThinRuntime{}, c), register(m, &fluid.ThinRuntimeProfile{}, c),
 	)

@@ -42,7 +42,7 @@ type base struct {
 }
 
 func newBase(m *manager.Manager) base {
-	return base{client: m.GetClient(), observer: &observe.Observer{Cache: observe.Cache(m), Live: m.GetAPIReader()}}
+	return base{client: m.GetClient(), observer: observe.New(m)}
 }
 
 // edit patches each object that differs, if it is still as it was observed.

@@ -61,6 +61,9 @@ func Sieves(*manager.Manager) map[client.Object]manager.Sieve {
 	}}
 }
 
+// New returns the observer of a running service.
+func New(m *manager.Manager) *Observer { return &Observer{Cache: Cache(m), Live: m.GetAPIReader()} }
+
 // Cache returns the manager's cache, but has its roster say whether a Secret exists.
 func Cache(m *manager.Manager) client.Reader { return withSecrets{m.GetCache(), m.Secrets()} }
 

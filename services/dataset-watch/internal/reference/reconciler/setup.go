@@ -40,7 +40,7 @@ func Setup(m *manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{manager: m, client: m.GetClient(), observer: &observe.Observer{Cache: observe.Cache(m), Live: m.GetAPIReader()}}
+	r := &reconciler{manager: m, client: m.GetClient(), observer: observe.New(m)}
 	b := m.NewController("reference")
 	for _, kind := range []client.Object{
 		&fluid.Dataset{}, &fluid.ThinRuntime{}, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{},
