@@ -63,11 +63,15 @@ def in_sandbox():
     for service in services:
         # It restarts only a binary that has changed, and applies only manifests that have.
         start = 'bin/sandbox -dir %s start %s' % (shlex.quote(SANDBOX_DIR), service)
+        log = '%s/logs/%s.log' % (SANDBOX_DIR, service)
         generator(service, then=[start])
         local_resource(
             service,
             cmd=make('build', 'SERVICES=' + service, 'PLUGIN=') + ' && ' + start,
-            serve_cmd=['tail', '-n', '30', '-F', '%s/logs/%s.log' % (SANDBOX_DIR, service)],
+            serve_cmd=['tail', '-n', '30', '-F', log],
+            # Tilt 0.36 drops a server's first status if it comes before Tilt has recorded the
+            # server, which then stays pending. The delayed probe sends the status again.
+            readiness_probe=probe(initial_delay_secs=1, timeout_secs=10, exec=exec_action(['test', '-r', log])),
             deps=sources(service),
             ignore=not_compiled(service),
             resource_deps=['sandbox'],
