@@ -4,6 +4,7 @@ package specs
 import (
 	"flag"
 	"testing"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -19,6 +20,10 @@ func Run(t *testing.T, name string) {
 	flag.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "ginkgo.seed" })
 	if !chosen {
 		config.RandomSeed = 1
+	}
+	// Ginkgo names the spec that hangs and cleans up, so it must give up before go test does.
+	if deadline, ok := t.Deadline(); ok {
+		config.Timeout = time.Until(deadline) * 19 / 20
 	}
 	ginkgo.RunSpecs(t, name, config)
 }

@@ -45,7 +45,9 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	installer, err := programs.NewInstaller(nil)
 	Expect(err).NotTo(HaveOccurred())
 	root = installer.Root
-	paths, err = installer.Ensure(ctx, append([]string{"helm", "ko", "tilt", "kubectl"}, programs.Services...)...)
+	names, err := programs.ForSandbox(programs.Services)
+	Expect(err).NotTo(HaveOccurred())
+	paths, err = installer.Ensure(ctx, append(names, "helm", "ko", "tilt")...)
 	Expect(err).NotTo(HaveOccurred())
 
 	// Go's folders follow XDG's too, and must stay where they are.

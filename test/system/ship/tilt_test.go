@@ -31,7 +31,7 @@ var _ = Describe("the Tiltfile", func() {
 	})
 	sandboxDir := func() string { return strings.TrimPrefix(env[2], "SANDBOX_DIR=") }
 	ci := func(ctx context.Context, args ...string) (string, error) {
-		return execute(ctx, env, "tilt", append([]string{"ci", "--port=0", "--"}, args...)...)
+		return execute(ctx, env, "tilt", append([]string{"ci", "--port=0", "--timeout=10m", "--"}, args...)...)
 	}
 	use := func(kubeconfig string) {
 		path := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
