@@ -68,7 +68,7 @@ var _ = AfterEach(func() {
 })
 
 // clientCall matches an operation of one of a session's clients, or the signing of a URL for one.
-var clientCall = regexp.MustCompile(`\bs\.(ec2|eks|iam|s3|scaling|ssm|sts)(?:\.|\)\.Presign)(\w+)`)
+var clientCall = regexp.MustCompile(`\bs\.(ec2|eks|iam|s3|scaling|ssm|sts)\.(?:Presign)?([A-Z]\w+)`)
 
 func TestTheIAMPoliciesAllowExactlyWhatTheCodeCalls(t *testing.T) {
 	g := NewWithT(t)
@@ -79,9 +79,7 @@ func TestTheIAMPoliciesAllowExactlyWhatTheCodeCalls(t *testing.T) {
 		source, err := os.ReadFile(file)
 		g.Expect(err).NotTo(HaveOccurred())
 		for _, match := range clientCall.FindAllStringSubmatch(string(source), -1) {
-			if match[2] != "Options" {
-				inCode = append(inCode, strings.Replace(match[1], "scaling", "autoscaling", 1)+":"+match[2])
-			}
+			inCode = append(inCode, strings.Replace(match[1], "scaling", "autoscaling", 1)+":"+match[2])
 		}
 	}
 	needed, allowed := append(permissionsFor(inCode), checkedOnOurBehalf...), allowedActions(g)

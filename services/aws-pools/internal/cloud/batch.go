@@ -21,8 +21,7 @@ const (
 // describeGroup returns the Auto Scaling group of that name, or nil, and has it polled.
 func (s *Session) describeGroup(ctx context.Context, name string) (*astypes.AutoScalingGroup, error) {
 	return watchedAt(ctx, subject{s, groups, name}, func(ctx context.Context) (*astypes.AutoScalingGroup, error) {
-		found, err := s.describeGroups(ctx, []string{name})
-		return found[name], err
+		return s.groups.read(ctx, name, s.describeGroups)
 	})
 }
 
@@ -30,8 +29,7 @@ func (s *Session) describeGroup(ctx context.Context, name string) (*astypes.Auto
 // It shows a new version as a new latest number.
 func (s *Session) describeTemplate(ctx context.Context, name string) (*ec2types.LaunchTemplate, error) {
 	return watchedAt(ctx, subject{s, templates, name}, func(ctx context.Context) (*ec2types.LaunchTemplate, error) {
-		found, err := s.describeTemplates(ctx, []string{name})
-		return found[name], err
+		return s.templates.read(ctx, name, s.describeTemplates)
 	})
 }
 

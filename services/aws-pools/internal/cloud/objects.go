@@ -55,7 +55,7 @@ func (s *Session) DeleteObjects(ctx context.Context, objects []resource.Object) 
 func (s *Session) Presign(ctx context.Context, bucket, key string, life time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	provider := s.s3.Options().Credentials
+	provider := s.s3.credentials
 	credentials, err := provider.Retrieve(ctx)
 	if cache, ok := provider.(*aws.CredentialsCache); ok && err == nil && credentials.CanExpire && time.Until(credentials.Expires) < life {
 		cache.Invalidate()
@@ -67,7 +67,7 @@ func (s *Session) Presign(ctx context.Context, bucket, key string, life time.Dur
 	if credentials.CanExpire {
 		life = min(life, max(time.Until(credentials.Expires), time.Minute))
 	}
-	signed, err := s3.NewPresignClient(s.s3).PresignGetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key}, s3.WithPresignExpires(life))
+	signed, err := s.s3.PresignGetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key}, s3.WithPresignExpires(life))
 	if err != nil {
 		return "", stable(err)
 	}

@@ -15,13 +15,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
+	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"quintet.dev/services/aws-pools/internal/capa"
@@ -50,14 +53,18 @@ func NewSessions(endpoints Endpoints) *Sessions {
 // credentials, its rate of calls, its back-off when throttled, its lookups and its poll.
 type Session struct {
 	region  string
-	ec2     *ec2.Client
+	ec2     ec2Operations
 	eks     *eks.Client
-	iam     *iam.Client
-	s3      *s3.Client
+	iam     iamOperations
+	s3      s3Operations
 	scaling *autoscaling.Client
-	ssm     *ssm.Client
+	ssm     ssmOperations
 	sts     *sts.Client
 	lookups *cache.Expiring
+	// fetching has the lookups that are under way.
+	fetching  singleflight.Group
+	groups    gatherer[astypes.AutoScalingGroup]
+	templates gatherer[ec2types.LaunchTemplate]
 	// keep counts as a use. Pools at rest make none, but must stay on one session.
 	keep func()
 }
@@ -116,15 +123,15 @@ func (s *Sessions) connect(ctx context.Context, chain identity.Chain, region str
 	return &Session{
 		region: region,
 		eks:    eks.NewFromConfig(cfg, func(o *eks.Options) { s.endpoints.apply("eks", &o.BaseEndpoint, &o.Region) }),
-		iam:    iam.NewFromConfig(cfg, func(o *iam.Options) { s.endpoints.apply("iam", &o.BaseEndpoint, &o.Region) }),
-		s3: s3.NewFromConfig(cfg, func(o *s3.Options) {
+		iam:    iamOperationsOf(iam.NewFromConfig(cfg, func(o *iam.Options) { s.endpoints.apply("iam", &o.BaseEndpoint, &o.Region) })),
+		s3: s3OperationsOf(s3.NewFromConfig(cfg, func(o *s3.Options) {
 			s.endpoints.apply("s3", &o.BaseEndpoint, &o.Region)
 			// Only AWS's own addresses are sure to have a host name for each bucket.
 			o.UsePathStyle = o.BaseEndpoint != nil
-		}),
-		ec2:     ec2.NewFromConfig(cfg, func(o *ec2.Options) { s.endpoints.apply("ec2", &o.BaseEndpoint, &o.Region) }),
+		})),
+		ec2:     ec2OperationsOf(ec2.NewFromConfig(cfg, func(o *ec2.Options) { s.endpoints.apply("ec2", &o.BaseEndpoint, &o.Region) })),
 		scaling: autoscaling.NewFromConfig(cfg, func(o *autoscaling.Options) { s.endpoints.apply("autoscaling", &o.BaseEndpoint, &o.Region) }),
-		ssm:     ssm.NewFromConfig(cfg, func(o *ssm.Options) { s.endpoints.apply("ssm", &o.BaseEndpoint, &o.Region) }),
+		ssm:     ssmOperationsOf(ssm.NewFromConfig(cfg, func(o *ssm.Options) { s.endpoints.apply("ssm", &o.BaseEndpoint, &o.Region) })),
 		sts:     newSTS(),
 		lookups: cache.NewExpiring(),
 	}, nil
@@ -159,9 +166,12 @@ func remember[T any](s *Session, key string, life time.Duration, fetch func() (v
 	if value, ok := s.lookups.Get(key); ok {
 		return value.(T), nil
 	}
-	value, found, err := fetch()
-	if found && err == nil {
-		s.lookups.Set(key, value, life)
-	}
-	return value, err
+	value, err, _ := s.fetching.Do(key, func() (any, error) {
+		value, found, err := fetch()
+		if found && err == nil {
+			s.lookups.Set(key, value, life)
+		}
+		return value, err
+	})
+	return value.(T), err
 }

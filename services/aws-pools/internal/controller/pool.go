@@ -90,6 +90,9 @@ func (p *pass) convergeAWS(ctx context.Context, in plan.Inputs, at link.Location
 	if step.Busy {
 		p.Busy()
 	}
+	if !step.Calls() && step.Recorded(p.pool.Annotations) {
+		p.Done()
+	}
 	p.Scope.WakeAfter(step.WakeAfter)
 	p.Scope.SetConditions(condition.Summarize("Ready", step.Conditions...))
 	return step.Problem

@@ -73,6 +73,7 @@ type kind struct {
 	parent       ParentKind
 	resourceName func(client.Object) string
 	clusterName  func(client.Object) string
+	echoes       *echoes
 }
 
 func (k Kind[T]) untyped() *kind {
@@ -82,7 +83,10 @@ func (k Kind[T]) untyped() *kind {
 		}
 		return func(pool client.Object) string { return f(pool.(T)) }
 	}
-	return &kind{name: k.Name, object: k.Object, list: k.List, parent: k.Parent, resourceName: untype(k.ResourceName), clusterName: untype(k.ClusterName)}
+	return &kind{
+		name: k.Name, object: k.Object, list: k.List, parent: k.Parent,
+		resourceName: untype(k.ResourceName), clusterName: untype(k.ClusterName), echoes: newEchoes(),
+	}
 }
 
 // Controller returns the controller of a kind. It reads options when it starts.
@@ -105,6 +109,8 @@ func Controller[T client.Object](options *Options, k Kind[T]) manager.Controller
 		}))
 		passes := manager.Reconciler(m, reconciler[T]{env, k, shape})
 		return b.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+			shape.echoes.begin(request.NamespacedName)
+			defer shape.echoes.end(request.NamespacedName)
 			// A pool that is gone or paused reads nothing, which ends its poll.
 			ctx, reads := cloud.WithReads(ctx)
 			defer env.poller.Follow(name+" "+request.String(), reads, func() { queue.Add(request) })

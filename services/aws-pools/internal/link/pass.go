@@ -30,7 +30,8 @@ type Pass struct {
 
 	kind *kind
 	pool client.Object
-	busy bool
+	// These are set by [Pass.Busy] and [Pass.Done].
+	busy, done bool
 }
 
 type reconciler[T client.Object] struct {
@@ -78,7 +79,7 @@ func (r reconciler[T]) Reconcile(ctx context.Context, pool T) (reconcile.Result,
 
 func (p *Pass) report(ctx context.Context, err error) (reconcile.Result, error) {
 	// A write may take a moment to show, and a next step may wait behind it.
-	if lagging := errors.Is(err, cloud.ErrLagging); lagging || cloud.Wrote(ctx) {
+	if lagging := errors.Is(err, cloud.ErrLagging); lagging || cloud.Wrote(ctx) && !p.done {
 		p.Scope.WakeAfter(p.BusyInterval())
 		if lagging {
 			err = condition.Waiting("WaitingForAWS", "%v", cloud.ErrLagging)
@@ -91,7 +92,11 @@ func (p *Pass) report(ctx context.Context, err error) (reconcile.Result, error) 
 	if err != nil || p.busy {
 		p.Scope.WakeAfter(p.Options.PollInterval)
 	}
-	return p.Scope.Report(ctx, explainWebhook(err))
+	result, failure := p.Scope.Report(ctx, explainWebhook(err))
+	if p.done && err == nil && failure == nil {
+		p.kind.echoes.cover(p.pool)
+	}
+	return result, failure
 }
 
 // PausedBy says what pauses a pool in Cluster API's terms, if anything does. The cluster may be nil.
@@ -140,6 +145,10 @@ func explainWebhook(err error) error {
 // Busy says that something of the pool's is in transition, so that all that this pass
 // reads is polled at [Pass.BusyInterval].
 func (p *Pass) Busy() { p.busy = true }
+
+// Done says that AWS shows all that this pass wrote, and that a pass on what it last read would
+// write nothing. So its writes start no other pass, and the poll tells of what AWS does next.
+func (p *Pass) Done() { p.done = true }
 
 // BusyInterval is the wait between looks at something that is changing.
 func (p *Pass) BusyInterval() time.Duration { return min(cloud.BusyInterval, p.Options.PollInterval) }

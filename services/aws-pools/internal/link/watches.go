@@ -30,11 +30,9 @@ type watcher struct {
 // watch wakes a pool only for what its plan reads, since each pass calls AWS.
 func (w watcher) watch(b *builder.Builder, secrets *roster.Roster) *builder.Builder {
 	to := handler.EnqueueRequestsFromMapFunc
-	edited := changed(func(o client.Object) any {
-		return []any{o.GetGeneration(), o.GetLabels(), o.GetAnnotations(), o.GetOwnerReferences(), o.GetFinalizers()}
-	})
-	b.For(w.kind.object, edited).
-		Watches(w.kind.object, handler.Funcs{UpdateFunc: w.checkLater}).
+	edited := changed(editable)
+	b.For(w.kind.object, builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})).
+		Watches(w.kind.object, handler.Funcs{UpdateFunc: w.updated}).
 		Watches(&clusterv1.Cluster{}, to(w.poolsOfCluster), changed(func(c *clusterv1.Cluster) any { return []any{c.Generation, Provisioned(c)} })).
 		WatchesRawSource(secrets.Source(w.poolsOfSecret, w.kind.list)).
 		WatchesMetadata(&corev1.Namespace{}, to(w.poolsInNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{}))
@@ -48,6 +46,10 @@ func (w watcher) watch(b *builder.Builder, secrets *roster.Roster) *builder.Buil
 		b.Watches(identity, to(w.allPools), edited)
 	}
 	return b
+}
+
+func editable(o client.Object) any {
+	return []any{o.GetGeneration(), o.GetLabels(), o.GetAnnotations(), o.GetOwnerReferences(), o.GetFinalizers()}
 }
 
 // changed lets an update pass if it changes what part returns.
@@ -70,10 +72,19 @@ func readOfParent(parent client.Object) any {
 	return parent.GetResourceVersion()
 }
 
-// checkLater repairs a status that another has written, and honours --sync-period. It takes
-// its time, so that two controllers that serve one pool by mistake do not trade writes at full speed.
-func (w watcher) checkLater(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.ObjectNew)}, w.Options.PollInterval)
+// updated wakes a pool that was edited. Later, it also repairs a status that another has written, and honours
+// --sync-period. That takes its time, so that two controllers that serve one pool by mistake do not trade writes at full speed.
+func (w watcher) updated(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	request, delay := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.ObjectNew)}, w.Options.PollInterval
+	if !reflect.DeepEqual(editable(e.ObjectOld), editable(e.ObjectNew)) {
+		delay = 0
+	}
+	wake := func() { queue.AddAfter(request, delay) }
+	if e.ObjectOld.GetResourceVersion() == e.ObjectNew.GetResourceVersion() {
+		wake()
+	} else {
+		w.kind.echoes.unlessCovered(e.ObjectNew, wake)
+	}
 }
 
 func (w watcher) poolOfMachinePool(_ context.Context, object client.Object) []reconcile.Request {

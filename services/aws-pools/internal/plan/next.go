@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -110,6 +111,18 @@ func (s Step) Calls() bool {
 		s.PutObject || !s.Hooks.Empty() || len(s.Prune)+len(s.DeleteObjects) > 0
 }
 
+// Recorded reports whether a pool with these annotations has all that the step would store.
+func (s Step) Recorded(annotations map[string]string) bool {
+	for _, records := range []map[string]string{s.Before, s.After} {
+		for key, value := range records {
+			if annotations[key] != value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func (s Step) templateCalls() bool {
 	return s.CreateTemplate || len(s.NewVersion) > 0 || !s.TemplateTags.Empty()
 }
@@ -134,6 +147,10 @@ func Next(pool *infrav1.AWSMachinePool, want Wanted, seen Seen) Step {
 		pool.Annotations[RolledAnnotation], step.Before[RolledAnnotation] = hash, hash
 	}
 	lastApplied := RecordTags(pool.Annotations, want.ExtraTags, step.Before, step.After)
+	if seen.Group == nil && seen.Template == nil && len(lastApplied) == 0 {
+		// No tag is to be removed, so one write can store the whole record.
+		maps.Copy(step.Before, step.After)
+	}
 	owed := rollOwed(pool, want, seen)
 	step.planTemplate(want, seen, lastApplied, owed)
 	step.planObjects(pool, want, seen)
