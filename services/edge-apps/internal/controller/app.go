@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,6 +33,8 @@ const (
 	// While many pools are not ready their reports come in a stream, and each pass would rewrite
 	// the app's status. So passes are spaced by pausePerPool for each such pool.
 	pausePerPool, longestPause = 10 * time.Millisecond, 2 * time.Second
+	// The wait for a turn ends well before a pass would time out.
+	longestTurn, turnPatience = 20 * time.Second, 4 * time.Minute
 )
 
 // appReconciler reconciles daemons, or sets.
@@ -43,7 +46,7 @@ type appReconciler struct {
 	// pauses has, by an app's UID, the time before which its workloads' statuses start no pass.
 	pauses       *cache.Expiring
 	sharedWrites chan struct{}
-	turns        turns
+	turns        observe.Turns
 }
 
 func (r appReconciler) reconcile(ctx context.Context, object client.Object) (reconcile.Result, error) {
@@ -92,22 +95,29 @@ func (r appReconciler) pass(ctx context.Context, report *reporter, object client
 }
 
 // plan also reports whether it read from the API server.
-func (r appReconciler) plan(ctx context.Context, app *plan.App) (next plan.Plan, fresh bool, err error) {
-	remembered, _ := r.settled.Get(app.UID)
+func (r appReconciler) plan(ctx context.Context, app *plan.App) (_ plan.Plan, fresh bool, err error) {
+	remembered, known := r.settled.Get(app.UID)
 	settled, _ := remembered.(map[string]plan.Settled)
+	awaitTurn := sync.OnceValue(func() error { return r.turns.Await(ctx, r.GetClient(), app) })
 	// A new spec nearly always needs fresh reads, so a plan from the cache would be wasted.
 	if app.CaughtUp() {
+		// The first pass of a process renders every pool.
+		if !known {
+			if err := awaitTurn(); err != nil {
+				return plan.Plan{}, false, err
+			}
+		}
 		seen, err := observe.Indexed(ctx, r.GetClient(), app)
 		if err != nil {
 			return plan.Plan{}, false, err
 		}
 		seen.Settled = settled
-		if next = app.Plan(seen); !next.NeedsFreshReads() {
+		if next := app.Plan(seen); !next.NeedsFreshReads() {
 			return next, false, nil
 		}
 	}
 
-	if err := r.turns.await(ctx, r.GetClient(), app); err != nil {
+	if err := awaitTurn(); err != nil {
 		return plan.Plan{}, true, err
 	}
 	seen, err := observe.Fresh(ctx, r.GetAPIReader(), r.GetClient(), app)

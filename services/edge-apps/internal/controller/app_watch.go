@@ -47,7 +47,7 @@ func (r typedReconciler[T]) Reconcile(ctx context.Context, app T) (reconcile.Res
 
 func setupApps[T client.Object](ctx context.Context, m *manager.Manager, name string, example T) error {
 	r := appReconciler{
-		Manager: m, kind: plan.KindOf(example), turns: make(turns, 1),
+		Manager: m, kind: plan.KindOf(example), turns: observe.NewTurns(longestTurn, turnPatience),
 		settled: cache.NewExpiring(), pauses: cache.NewExpiring(), sharedWrites: make(chan struct{}, sharedWrites),
 	}
 	if err := observe.IndexWorkloads(ctx, m.GetFieldIndexer(), r.kind); err != nil {

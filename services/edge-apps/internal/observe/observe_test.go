@@ -25,12 +25,17 @@ func (poolless) List(_ context.Context, list client.ObjectList, _ ...client.List
 	return nil
 }
 
-// Fault 4: read as "no pools", it would delete every workload.
-func TestAFailedListOfPoolsIsAnError(t *testing.T) {
-	g, set := NewWithT(t), &v1beta1.YurtAppSet{}
+func setInPoolA(t *testing.T) *plan.App {
+	set := &v1beta1.YurtAppSet{Spec: v1beta1.YurtAppSetSpec{Pools: []string{"a"}}}
 	set.Spec.Workload.WorkloadTemplate.DeploymentTemplate = &v1beta1.ObjectTemplate{Spec: runtime.RawExtension{Raw: []byte("{}")}}
 	app, errs := plan.ParseSet(set)
-	g.Expect(errs).To(BeEmpty())
+	NewWithT(t).Expect(errs).To(BeEmpty())
+	return app
+}
+
+// Fault 4: read as "no pools", it would delete every workload.
+func TestAFailedListOfPoolsIsAnError(t *testing.T) {
+	g, app := NewWithT(t), setInPoolA(t)
 	g.Expect(App(t.Context(), poolless{}, app)).Error().To(MatchError(errDown))
 	g.Expect(Indexed(t.Context(), poolless{}, app)).Error().To(MatchError(errDown))
 	g.Expect(Fresh(t.Context(), poolless{}, poolless{}, app)).Error().To(MatchError(errDown))

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/rollout"
@@ -178,8 +179,12 @@ func TestSettledPoolsAreNotRenderedAgain(t *testing.T) {
 	g.Expect(rendered(oneAtATime(t, v4, "other"))).To(HaveLen(3))
 	g.Expect(rendered(till(t, v4, v5))).To(ContainElements("b", "c"), "without the cap, their turn has come")
 
+	reported := e.in("c").Meta()
+	reported.ResourceVersion = "changed"
+	reported.ManagedFields = append(reported.ManagedFields, metav1.ManagedFieldsEntry{Manager: "kube-controller-manager", Subresource: "status"})
+	g.Expect(rendered(app)).To(BeEmpty(), "only a status has changed")
 	e.Pools[1].ResourceVersion = "changed"
-	e.in("c").SetResourceVersion("changed")
+	reported.Generation++
 	g.Expect(rendered(app)).To(ConsistOf("b", "c"))
 	e.Overriders = append(e.Overriders, overrider(t, app, "big", 0, `[{pools: [a], items: [{replicas: 3}]}]`))
 	g.Expect(rendered(app)).To(HaveLen(3))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"crypto/sha256"
 	"slices"
 	"strconv"
 
@@ -93,12 +94,23 @@ func (s *Step) recall(basis string, settled Settled) bool {
 	if s.Live == nil {
 		return false
 	}
-	s.basis = basis + "/" + s.Pool.ResourceVersion + "/" + s.Live.GetResourceVersion()
+	s.basis = basis + "/" + s.Pool.ResourceVersion + "/" + apartFromStatus(s.Live)
 	if settled.basis != s.basis {
 		return false
 	}
 	s.Pending, s.Drifted = settled.pending, settled.drifted
 	return true
+}
+
+// apartFromStatus stands for a workload's metadata and, by its generation, its spec. Its status
+// changes with every pod that starts, and no rendering depends on that.
+func apartFromStatus(live workload.Workload) string {
+	meta := *live.Meta()
+	meta.ResourceVersion = ""
+	meta.ManagedFields = slices.DeleteFunc(slices.Clone(meta.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" })
+	encoded, _ := meta.Marshal() // API types always encode
+	sum := sha256.Sum256(encoded)
+	return string(sum[:16])
 }
 
 // Updates reports whether the step carries a change of the app or the pool to a workload.

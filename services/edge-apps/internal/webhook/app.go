@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
@@ -24,7 +25,13 @@ import (
 )
 
 // appHooks judge daemons, sets and overriders.
-type appHooks struct{ *manager.Manager }
+type appHooks struct {
+	*manager.Manager
+	turns observe.Turns
+}
+
+// The API server gives a webhook ten seconds.
+const longestTurn, turnPatience = time.Second, 4 * time.Second
 
 // outlook is what there is, and what the controller would do about it after the request.
 type outlook struct {
@@ -92,6 +99,8 @@ func (h appHooks) validate(ctx context.Context, e edit) (admission.Warnings, err
 	if e.spec {
 		warnings = admit.Warnings(app)
 	}
+	ctx, endTurn := context.WithCancel(ctx)
+	defer endTurn()
 	seen, err := h.observe(ctx, app)
 	policy, _ := rollout.Parse(app.Annotations)
 	if err == nil && policy.RollbackTo != "" && e.changes(rollout.RollbackAnnotation) {
@@ -131,7 +140,11 @@ func (h appHooks) validate(ctx context.Context, e edit) (admission.Warnings, err
 }
 
 // observe reads overriders from the API server: one is often applied in one command with its app.
+// It takes a turn, which lasts as long as ctx.
 func (h appHooks) observe(ctx context.Context, app *plan.App) (plan.Seen, error) {
+	if err := h.turns.Await(ctx, h.GetClient(), app); err != nil {
+		return plan.Seen{}, err
+	}
 	seen, err := observe.App(ctx, h.GetClient(), app)
 	if err == nil {
 		seen.Overriders, err = observe.Overriders(ctx, h.GetAPIReader(), app.Namespace)

@@ -16,6 +16,7 @@ import (
 	"quintet.dev/api/openyurt/v1alpha1"
 	"quintet.dev/api/openyurt/v1beta1"
 	"quintet.dev/services/edge-apps/internal/convert"
+	"quintet.dev/services/edge-apps/internal/observe"
 	"quintet.dev/shared/manager"
 )
 
@@ -30,7 +31,7 @@ import (
 
 // Setup registers the webhooks of daemons, sets and overriders.
 func Setup(_ context.Context, m *manager.Manager) error {
-	apps := appHooks{m}
+	apps := appHooks{m, observe.NewTurns(longestTurn, turnPatience)}
 	m.GetWebhookServer().Register("/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon", mutator(apps.mutateDaemon))
 	m.GetWebhookServer().Register("/mutate-apps-openyurt-io-v1beta1-yurtappset", mutator(apps.mutateSet))
 	return errors.Join(
