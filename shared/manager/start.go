@@ -85,6 +85,7 @@ func start(ctx context.Context, s Service, options Options, controllers []Contro
 		}
 	}
 
+	paceCollector(ctx, m.awaitCaches)
 	log.Log.Info("Starting", "service", s.Name, "version", version.String(), "controllers", controllerNames(controllers))
 	return m.Start(ctx)
 }
@@ -154,6 +155,10 @@ func leaseName(s Service, shard string) string {
 func (m *Manager) cachesSynced(request *http.Request) error {
 	ctx, cancel := context.WithTimeout(request.Context(), 200*time.Millisecond)
 	defer cancel()
+	return m.awaitCaches(ctx)
+}
+
+func (m *Manager) awaitCaches(ctx context.Context) error {
 	if !m.GetCache().WaitForCacheSync(ctx) {
 		return errors.New("the caches are not filled yet")
 	}

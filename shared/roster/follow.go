@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	pageSize = 500
+	pageSize = 200
 	// relistPause is the wait, before jitter, between losing a watch and listing again.
 	relistPause = time.Second
 )

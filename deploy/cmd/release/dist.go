@@ -49,7 +49,7 @@ func (r release) dist(scratch string, programs []string) error {
 		for _, platform := range r.platforms {
 			system, architecture, _ := strings.Cut(platform, "/")
 			binary := filepath.Join(scratch, program)
-			build := inModule(module, "go", "build", "-trimpath", "-buildvcs=false",
+			build := inModule(module, "go", "build", "-trimpath", "-buildvcs=false", "-tags=grpcnotrace",
 				"-ldflags", "-s -w -X quintet.dev/shared/version.release="+r.version, "-o", binary, pkg)
 			build.Env = append(build.Env, "GOOS="+system, "GOARCH="+architecture)
 			if err := build.Run(); err != nil {

@@ -103,7 +103,7 @@ func (in *Installer) build(ctx context.Context, names []string) error {
 	}
 	for module, packages := range byModule {
 		// Linking is most of a rebuild, and debug information is half of that.
-		args := append([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", bin + "/"}, packages...)
+		args := append([]string{"build", "-trimpath", "-buildvcs=false", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", bin + "/"}, packages...)
 		if _, err := output(in.goCommand(ctx, module, args...)); err != nil {
 			return err
 		}
