@@ -99,6 +99,9 @@ func (r *runtimeReconciler) Reconcile(ctx context.Context, runtime *fluid.ThinRu
 		// A report now would wipe the figures of the process before. The poller wakes us.
 		return reconcile.Result{}, nil //nolint:nilerr // That pass reports the problem.
 	}
+	if wait := seen.BindingPatience(next, time.Now()); err == nil && wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
 	if err != nil {
 		next = nil
 	} else {

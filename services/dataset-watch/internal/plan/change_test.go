@@ -2,6 +2,7 @@ package plan
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -164,4 +165,21 @@ func TestCostNamesOnlyThePodsThatThereAre(t *testing.T) {
 	} {
 		NewWithT(t).Expect(cost.Warnings()).To(ConsistOf(want))
 	}
+}
+
+func TestOnlyTheFirstReportWaitsForAClaimToBindAndNotForLong(t *testing.T) {
+	g, made := NewWithT(t), time.Unix(1000, 0)
+	seen := specs{}.observed()
+	patience := func(age time.Duration) time.Duration { return seen.BindingPatience(mustPlan(t, seen), made.Add(age)) }
+	g.Expect(patience(0)).To(Equal(bindingTime))
+	g.Expect(seen.BindingPatience(nil, made)).To(BeZero(), "the inputs have a problem")
+
+	settle(t, seen).Claim.CreationTimestamp = metav1.NewTime(made)
+	g.Expect(patience(0)).To(BeZero(), "it is bound")
+	seen.Claim.Status.Phase = corev1.ClaimPending
+	g.Expect(patience(time.Second)).To(Equal(bindingTime - time.Second))
+	g.Expect(patience(bindingTime)).To(BeZero())
+	g.Expect(patience(-time.Hour)).To(BeZero(), "our clock is behind")
+	seen.Runtime.Status.Conditions = make([]fluid.Condition, 1)
+	g.Expect(patience(0)).To(BeZero(), "a status that is there must stay true")
 }

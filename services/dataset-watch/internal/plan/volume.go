@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,6 +95,28 @@ func offeredVolume(volume *corev1.PersistentVolume, claim *corev1.PersistentVolu
 		return fmt.Sprintf("%s/%s", volume.UID, volume.Status.Phase)
 	}
 	return claim.Annotations[annotationOffered]
+}
+
+// bindingTime is more than Kubernetes usually takes to bind a claim to a volume that names it.
+const bindingTime = 3 * time.Second
+
+// BindingPatience returns how long the first report of a new runtime may wait for its claim to be
+// bound. One that said so meanwhile would cost two more writes for each Dataset. next may be nil.
+func (o *Observed) BindingPatience(next *Plan, now time.Time) time.Duration {
+	if next == nil || len(o.Runtime.Status.Conditions) > 0 || IsBound(o.Dataset) {
+		return 0
+	}
+	if problem := condition.AsProblem(next.Blocker); problem == nil || problem.Reason != ReasonClaimNotBound || len(next.Volume) < 2 {
+		return 0
+	}
+	if o.Claim == nil {
+		return bindingTime
+	}
+	// A clock that is behind the API server's must not prolong the wait.
+	if age := now.Sub(o.Claim.CreationTimestamp.Time); age.Abs() < bindingTime {
+		return bindingTime - age
+	}
+	return 0
 }
 
 func replacing() error {
