@@ -129,10 +129,7 @@ func (r *reconciler) Reconcile(ctx context.Context, yt *ytv1.Ytsaurus) (reconcil
 		return reconcile.Result{}, nil
 	}
 	s := scope.New(r.GetClient(), yt)
-	next, err := r.plan(ctx, r.GetClient(), yt)
-	if err == nil && next.Risky {
-		next, err = r.planLive(ctx, yt)
-	}
+	next, err := r.plan(ctx, yt)
 	if errors.Is(err, errOutdated) {
 		return reconcile.Result{}, nil // the event that is late brings the next pass
 	}
@@ -174,9 +171,40 @@ func (r *reconciler) cluster(yt *ytv1.Ytsaurus) layout.Cluster {
 	return layout.Cluster{Ytsaurus: yt, Domain: r.options.Domain}
 }
 
-func (r *reconciler) plan(ctx context.Context, reader client.Reader, yt *ytv1.Ytsaurus) (plan.Plan, error) {
-	seen, err := Observe(ctx, reader, yt)
-	if name := nameOf(yt.Spec.ConfigOverrides); name != "" && err == nil {
+var errOutdated = errors.New("the Ytsaurus has changed or gone since it was cached")
+
+// plan trusts no cache with a risky plan. The Ytsaurus is then read last: if its children are
+// missing because it was deleted, making them again would start masters on their old claims.
+func (r *reconciler) plan(ctx context.Context, yt *ytv1.Ytsaurus) (plan.Plan, error) {
+	cached, err := Observe(ctx, r.GetClient(), yt)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	next, err := r.planFrom(ctx, yt, cached)
+	if err != nil || !next.Risky {
+		return next, err
+	}
+	seen, err := observe(ctx, r.GetAPIReader(), yt, true)
+	if err == nil && !sameChildren(cached, seen) {
+		next, err = r.planFrom(ctx, yt, seen)
+	}
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(ytv1.GroupVersion.WithKind("Ytsaurus"))
+	if err := r.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(yt), live); client.IgnoreNotFound(err) != nil {
+		return plan.Plan{}, fmt.Errorf("reading the Ytsaurus: %w", err)
+	}
+	if live.ResourceVersion != yt.ResourceVersion {
+		return plan.Plan{}, errOutdated
+	}
+	return next, nil
+}
+
+// planFrom adds to the children what the spec names, and the outcomes of calls.
+func (r *reconciler) planFrom(ctx context.Context, yt *ytv1.Ytsaurus, seen plan.Observed) (_ plan.Plan, err error) {
+	if name := nameOf(yt.Spec.ConfigOverrides); name != "" {
 		seen.Overrides, err = r.options.Inputs.ConfigMap(ctx, yt.Namespace, name)
 	}
 	if name := nameOf(yt.Spec.AdminCredentials); name != "" && err == nil {
@@ -187,25 +215,6 @@ func (r *reconciler) plan(ctx context.Context, reader client.Reader, yt *ytv1.Yt
 	}
 	seen.Outcomes = r.caller.outcomes(yt)
 	return plan.Cluster(r.cluster(yt), seen)
-}
-
-var errOutdated = errors.New("the Ytsaurus has changed or gone since it was cached")
-
-// planLive trusts no cache. The Ytsaurus is read last: if its children are missing because
-// it was deleted, making them again would start masters on their old claims.
-func (r *reconciler) planLive(ctx context.Context, yt *ytv1.Ytsaurus) (plan.Plan, error) {
-	next, err := r.plan(ctx, r.GetAPIReader(), yt)
-	if err != nil {
-		return plan.Plan{}, err
-	}
-	var live ytv1.Ytsaurus
-	if err := r.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(yt), &live); client.IgnoreNotFound(err) != nil {
-		return plan.Plan{}, fmt.Errorf("reading the Ytsaurus: %w", err)
-	}
-	if live.ResourceVersion != yt.ResourceVersion {
-		return plan.Plan{}, errOutdated
-	}
-	return next, nil
 }
 
 // Apply does the writes of a step, for the resource that owns its objects.

@@ -1,10 +1,13 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"maps"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -47,6 +50,11 @@ func hasLabel(key string) labels.Selector {
 
 // Observe returns the children of a cluster, a remote group or a release.
 func Observe(ctx context.Context, reader client.Reader, parent client.Object) (plan.Observed, error) {
+	return observe(ctx, reader, parent, false)
+}
+
+// observe can have its lists under way at once: the API server may hold each for 100 ms, to be sure that it is current.
+func observe(ctx context.Context, reader client.Reader, parent client.Object, atOnce bool) (plan.Observed, error) {
 	var (
 		sets     appsv1.StatefulSetList
 		apps     appsv1.DeploymentList
@@ -58,10 +66,23 @@ func Observe(ctx context.Context, reader client.Reader, parent client.Object) (p
 		pods     corev1.PodList
 	)
 	records, err := Records(ctx, reader, parent)
-	for _, list := range []client.ObjectList{&sets, &apps, &heaters, &jobs, &files, &services, &secrets, &pods} {
-		if err == nil {
-			err = reader.List(ctx, list, client.InNamespace(parent.GetNamespace()), client.HasLabels{layout.LabelCluster})
+	if err == nil {
+		lists := []client.ObjectList{&sets, &apps, &heaters, &jobs, &files, &services, &secrets, &pods}
+		errs := make([]error, len(lists))
+		var running sync.WaitGroup
+		for i, list := range lists {
+			read := func() {
+				errs[i] = reader.List(ctx, list, client.InNamespace(parent.GetNamespace()), client.HasLabels{layout.LabelCluster})
+			}
+			if atOnce {
+				running.Go(read)
+			} else {
+				read()
+			}
 		}
+		running.Wait()
+		// The first in the lists' order, so that a status which quotes it stays the same.
+		err = cmp.Or(errs...)
 	}
 	if err != nil {
 		return plan.Observed{}, fmt.Errorf("listing the cluster's objects: %w", err)
@@ -72,6 +93,24 @@ func Observe(ctx context.Context, reader client.Reader, parent client.Object) (p
 		ConfigMaps: children(parent, files.Items), Services: children(parent, services.Items), Secrets: children(parent, secrets.Items),
 		Pods: pods.Items, Now: time.Now(), NewToken: newToken,
 	}, nil
+}
+
+// sameChildren reports whether two observations have the very same versions of all children and pods.
+func sameChildren(a, b plan.Observed) bool {
+	pods := func(seen plan.Observed) map[string]*corev1.Pod {
+		byName := make(map[string]*corev1.Pod, len(seen.Pods))
+		for i := range seen.Pods {
+			byName[seen.Pods[i].Name] = &seen.Pods[i]
+		}
+		return byName
+	}
+	return sameVersions(a.Records, b.Records) && sameVersions(a.StatefulSets, b.StatefulSets) && sameVersions(a.Deployments, b.Deployments) &&
+		sameVersions(a.DaemonSets, b.DaemonSets) && sameVersions(a.Jobs, b.Jobs) && sameVersions(a.ConfigMaps, b.ConfigMaps) &&
+		sameVersions(a.Services, b.Services) && sameVersions(a.Secrets, b.Secrets) && sameVersions(pods(a), pods(b))
+}
+
+func sameVersions[P client.Object](a, b map[string]P) bool {
+	return maps.EqualFunc(a, b, func(a, b P) bool { return a.GetResourceVersion() == b.GetResourceVersion() })
 }
 
 // Records returns the records of what a cluster's groups were started with.

@@ -158,8 +158,8 @@ func named(yt *ytv1.Ytsaurus) layout.Cluster {
 
 // components returns none for a spec that is refused, since only a valid one can be described.
 func components(yt *ytv1.Ytsaurus) []component.Component {
-	if len(validate.Cluster(named(yt)).Errors) > 0 {
-		return nil
+	if parts, findings := validate.Components(named(yt)); len(findings.Errors) == 0 {
+		return parts
 	}
-	return component.All(named(yt))
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -113,8 +114,8 @@ type planner struct {
 	digests map[string]string
 }
 
-// newPlanner works out what each group is to run, and what it does run.
-func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
+// newPlanner works out what each group is to run, and what it does run. A caller who has the cluster's components gives them.
+func newPlanner(c layout.Cluster, seen Observed, parts ...component.Component) (*planner, error) {
 	p := &planner{
 		cluster: c, owner: c, seen: seen,
 		servers: map[string]*server{}, verdicts: map[string]verdict{}, digests: map[string]string{},
@@ -124,7 +125,10 @@ func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
 		return nil, err
 	}
 	p.noteCells()
-	p.components, p.Update = component.All(p.cluster), *p.cluster.Status.UpdateStatus.DeepCopy()
+	if len(parts) == 0 || !equality.Semantic.DeepEqual(c.Status, p.cluster.Status) {
+		parts = component.All(p.cluster)
+	}
+	p.components, p.Update = parts, *p.cluster.Status.UpdateStatus.DeepCopy()
 	for _, part := range p.components {
 		if part.Server == nil {
 			continue
@@ -139,10 +143,11 @@ func newPlanner(c layout.Cluster, seen Observed) (*planner, error) {
 
 // Cluster plans one pass. An error is a [condition.Problem], and means that nothing may be touched.
 func Cluster(c layout.Cluster, seen Observed) (Plan, error) {
-	if errs := validate.Cluster(c).Errors; len(errs) > 0 {
+	parts, findings := validate.Components(c)
+	if errs := findings.Errors; len(errs) > 0 {
 		return Plan{}, invalidSpec(errs[0], len(errs)-1)
 	}
-	p, err := newPlanner(c, seen)
+	p, err := newPlanner(c, seen, parts...)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -46,9 +46,9 @@ const (
 
 // quote makes text one word of a shell command. It ends the quotes after each dollar
 // sign, because Kubernetes expands $(NAME) and $$ in a container's command.
-func quote(text string) string {
-	return "'" + strings.NewReplacer("'", `'\''`, "$", "$''").Replace(text) + "'"
-}
+func quote(text string) string { return "'" + quoter.Replace(text) + "'" }
+
+var quoter = strings.NewReplacer("'", `'\''`, "$", "$''")
 
 func call(command string, arguments ...string) string {
 	for _, argument := range arguments {

@@ -53,7 +53,12 @@ func (f *Findings) tolerate(other Findings) {
 
 // Cluster checks a spec by itself.
 func Cluster(c layout.Cluster) Findings {
-	var f Findings
+	_, f := Components(c)
+	return f
+}
+
+// Components is [Cluster], for a caller who goes on to the components. They are of use only if there is no error.
+func Components(c layout.Cluster) (parts []component.Component, f Findings) {
 	if err := OperatorVersion(c.Ytsaurus); err != nil {
 		f.add(err)
 	}
@@ -74,13 +79,13 @@ func Cluster(c layout.Cluster) Findings {
 	f.groups(c)
 	// Describing the components takes a sound spec: it lists every address and port.
 	if len(f.Errors) == 0 {
-		parts := component.All(c)
+		parts = component.All(c)
 		for _, part := range parts {
 			f.names(part)
 		}
 		f.idleInPlan(c, parts)
 	}
-	return f
+	return parts, f
 }
 
 // OperatorVersion returns an error if the cluster asks for another operator than this.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Marshal is [Format] of [ValueOf].
@@ -59,17 +60,38 @@ func convert(v reflect.Value) Value {
 }
 
 func structFields(v reflect.Value) Map {
-	var m Map
-	for field, value := range v.Fields() {
-		name, option, _ := strings.Cut(field.Tag.Get("yson"), ",")
-		switch {
-		case field.Anonymous:
+	tags := tagsOf(v.Type())
+	m := make(Map, 0, len(tags))
+	for i, tag := range tags {
+		switch value := v.Field(i); {
+		case tag.embedded:
 			m = append(m, structFields(value)...)
-		case option != "omitempty" || !empty(value):
-			m = append(m, Entry{name, convert(value)})
+		case !tag.omitEmpty || !empty(value):
+			m = append(m, Entry{tag.name, convert(value)})
 		}
 	}
 	return m
+}
+
+type tag struct {
+	name                string
+	embedded, omitEmpty bool
+}
+
+// tagsByType saves reading the tags again in each pass.
+var tagsByType sync.Map
+
+func tagsOf(t reflect.Type) []tag {
+	if known, ok := tagsByType.Load(t); ok {
+		return known.([]tag)
+	}
+	var tags []tag
+	for field := range t.Fields() {
+		name, option, _ := strings.Cut(field.Tag.Get("yson"), ",")
+		tags = append(tags, tag{name, field.Anonymous, option == "omitempty"})
+	}
+	tagsByType.Store(t, tags)
+	return tags
 }
 
 func empty(v reflect.Value) bool {

@@ -131,12 +131,19 @@ func (w *writer) text(s string) {
 	}
 	w.WriteByte('"')
 	for s != "" {
-		s = s[w.character(s):]
+		plain := 0
+		for plain < len(s) && ' ' <= s[plain] && s[plain] <= '~' && s[plain] != '"' && s[plain] != '\\' {
+			plain++
+		}
+		if w.WriteString(s[:plain]); plain < len(s) {
+			plain += w.character(s[plain:])
+		}
+		s = s[plain:]
 	}
 	w.WriteByte('"')
 }
 
-// character writes the beginning of a quoted string's rest, and returns how many bytes that took.
+// character writes the beginning of a quoted string's rest, which is not plain ASCII, and returns how many bytes that took.
 // Which of the equal escapes a byte gets is part of the layout.
 func (w *writer) character(rest string) int {
 	c := rest[0]
@@ -145,8 +152,6 @@ func (w *writer) character(rest string) int {
 	switch i := strings.IndexByte("\"\\\n\r\t", c); {
 	case i >= 0:
 		w.Write([]byte{'\\', `"\nrt`[i]})
-	case ' ' <= c && c <= '~':
-		w.WriteByte(c)
 	case w.compact:
 		fmt.Fprintf(w, `\x%02X`, c)
 	case size > 1 && r != utf8.RuneError:
