@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"regexp"
 	"slices"
@@ -105,6 +106,9 @@ func newBench(ctx context.Context, subject Subject, scenario Scenario, seed uint
 	if err != nil {
 		return nil, err
 	}
+	// A dialer of its own keeps it off the checks' connection. The runs' watches reach a connection's
+	// limit of streams, and there the API server may reset one: a service tries again, a check does not.
+	account.Dial = (&net.Dialer{}).DialContext
 	if b.account, err = rest.TransportFor(account); err != nil {
 		return nil, err
 	}

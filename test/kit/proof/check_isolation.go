@@ -74,6 +74,9 @@ func besideABadOne(r *Run, affected func(*call) bool, hang bool) error {
 
 var digits = regexp.MustCompile(`\d+`)
 
+// hangUpTime is for a service that gives up at the very deadline to be heard doing so.
+const hangUpTime = 5 * time.Second
+
 // deadlines let one call of each operation on an outside system hang.
 func deadlines(b *bench) []point {
 	var operations []string
@@ -86,7 +89,7 @@ func deadlines(b *bench) []point {
 	var points []point
 	for _, operation := range slices.Compact(operations) {
 		points = append(points, point{name: operation, try: func(r *Run) error {
-			r.extraPatience = b.Deadline
+			r.extraPatience = b.Deadline + hangUpTime
 			ended := make(chan struct{})
 			r.inject(fault{before: func(c *call) int {
 				if c.step < b.first || digits.ReplaceAllString(r.scrub(c.String()), "N") != operation || !r.strike("let %s hang", c) {
@@ -95,7 +98,7 @@ func deadlines(b *bench) []point {
 				defer close(ended)
 				select {
 				case <-c.request.Context().Done():
-				case <-time.After(b.Deadline):
+				case <-time.After(b.Deadline + hangUpTime):
 					r.fail(fmt.Errorf("%s has no deadline: it still waited after %s", c, b.Deadline))
 				}
 				return http.StatusGatewayTimeout
