@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"quintet.dev/test/system/internal/bench/meter"
 	"quintet.dev/test/system/internal/bench/result"
 )
@@ -51,6 +53,12 @@ func runFleet(ctx context.Context, o Options, w workload, key result.Key) error 
 		if err := r.start(ctx, w.service); err != nil {
 			return err
 		}
+		// A subject would otherwise retry a dead stand-in until the phase times out.
+		go wait.UntilWithContext(ctx, func(context.Context) {
+			if err := s.Died(); err != nil {
+				s.fail(err)
+			}
+		}, time.Second)
 		if o.Phases > 0 {
 			r.phases = r.phases[:min(o.Phases, len(r.phases))]
 		}
