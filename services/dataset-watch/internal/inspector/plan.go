@@ -205,7 +205,7 @@ func (p *planner) sourcesFirst(ctx context.Context, names []types.NamespacedName
 }
 
 func (p *planner) scripts(ctx context.Context, o *outcome, namespace string) error {
-	set, err := podhook.Scripts(ctx, p.world, namespace, func(*fluid.ThinRuntime) bool { return true })
+	set, err := podhook.Scripts(ctx, p.world, namespace)
 	if err != nil || len(p.unread) > 0 {
 		return err
 	}

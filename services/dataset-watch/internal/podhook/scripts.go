@@ -2,14 +2,11 @@ package podhook
 
 import (
 	"context"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrlhandler "sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -23,16 +20,8 @@ import (
 // SetupScripts adds the controller that makes the scripts' ConfigMaps ahead of any pod,
 // so that the webhook writes nothing. It reconciles a namespace at a time.
 func SetupScripts(_ context.Context, m *manager.Manager) error {
-	toNamespace := ctrlhandler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
-		namespace := object.GetNamespace()
-		if volume, ok := object.(*corev1.PersistentVolume); ok && volume.Spec.ClaimRef != nil {
-			namespace = volume.Spec.ClaimRef.Namespace
-		}
-		if only := m.Options.Namespaces; namespace == "" || len(only) > 0 && !slices.Contains(only, namespace) {
-			return nil
-		}
-		return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: namespace}}}
-	})
+	s := scripts{m: m, pace: &pace{only: m.Options.Namespaces, runtimes: map[string]int{}}}
+	toNamespace := s.pace.handler()
 	ofDataset := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool { return inject.CacheLabel(object) != "" }))
 	return m.NewController("scripts").
 		Watches(&fluid.ThinRuntime{}, toNamespace).
@@ -40,15 +29,21 @@ func SetupScripts(_ context.Context, m *manager.Manager) error {
 		Watches(&corev1.ConfigMap{}, toNamespace).
 		Watches(&corev1.PersistentVolumeClaim{}, toNamespace, ofDataset).
 		Watches(&corev1.PersistentVolume{}, toNamespace, ofDataset).
-		Complete(scripts{m})
+		Complete(s)
 }
 
 type scripts struct {
-	m *manager.Manager
+	m    *manager.Manager
+	pace *pace
 }
 
 func (s scripts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	set, err := Scripts(ctx, s.m.GetCache(), request.Name, func(runtime *fluid.ThinRuntime) bool { return s.m.Serves(runtime) })
+	runtimes, err := runtimesOf(ctx, s.m.GetCache(), request.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	s.pace.saw(request.Name, len(runtimes))
+	set, err := planScripts(ctx, s.m.GetCache(), request.Name, runtimes, func(runtime *fluid.ThinRuntime) bool { return s.m.Serves(runtime) })
 	if err == nil {
 		_, err = s.m.Applier.Apply(ctx, set)
 	}
@@ -62,16 +57,27 @@ func (u uncopied) Get(ctx context.Context, key client.ObjectKey, object client.O
 	return u.Reader.Get(ctx, key, object, append(options, client.UnsafeDisableDeepCopy)...)
 }
 
-// Scripts plans a namespace's scripts. The set is empty unless the caller serves one of its runtimes.
-func Scripts(ctx context.Context, reader client.Reader, namespace string, serves func(*fluid.ThinRuntime) bool) (apply.Set, error) {
-	var runtimes fluid.ThinRuntimeList
-	if err := reader.List(ctx, &runtimes, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+func runtimesOf(ctx context.Context, reader client.Reader, namespace string) ([]fluid.ThinRuntime, error) {
+	var list fluid.ThinRuntimeList
+	err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	return list.Items, err
+}
+
+// Scripts plans a namespace's scripts, as a replica that serves all its runtimes would.
+func Scripts(ctx context.Context, reader client.Reader, namespace string) (apply.Set, error) {
+	runtimes, err := runtimesOf(ctx, reader, namespace)
+	if err != nil {
 		return apply.Set{}, err
 	}
+	return planScripts(ctx, reader, namespace, runtimes, func(*fluid.ThinRuntime) bool { return true })
+}
+
+// planScripts returns an empty set unless the caller serves one of the runtimes.
+func planScripts(ctx context.Context, reader client.Reader, namespace string, runtimes []fluid.ThinRuntime, serves func(*fluid.ThinRuntime) bool) (apply.Set, error) {
 	// Every shard plans from all the runtimes, so that they agree.
 	l, active := &lookup{ctx: ctx, reader: uncopied{reader}}, false
 	var served []inject.Served
-	for _, runtime := range runtimes.Items {
+	for _, runtime := range runtimes {
 		if p := l.parts(runtime.Namespace, runtime.Name); p.volume != nil && p.fuse != nil {
 			served = append(served, inject.Served{Runtime: p.runtime, Volume: p.volume, Fuse: &p.fuse.Spec.Template.Spec})
 			active = active || serves(p.runtime) && !scope.Paused(p.runtime) && p.runtime.DeletionTimestamp == nil
@@ -85,7 +91,7 @@ func Scripts(ctx context.Context, reader client.Reader, namespace string, serves
 		Owns:    func(live client.Object) bool { return inject.IsScript(live.(*corev1.ConfigMap)) },
 	}
 	// A runtime whose volume is being made again still needs its script.
-	if len(served) == len(runtimes.Items) {
+	if len(served) == len(runtimes) {
 		var existing corev1.ConfigMapList
 		if err := reader.List(ctx, &existing, client.InNamespace(namespace), client.HasLabels{inject.LabelScripts}); err != nil {
 			return apply.Set{}, err
