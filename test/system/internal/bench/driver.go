@@ -155,7 +155,7 @@ func (s *stage) driveJobs(ctx context.Context) error {
 		return s.runPod(ctx, job, batchv1.SchemeGroupVersion.String(), "Job", fmt.Sprintf("%s-%.5s", job.Name, job.UID), job.Spec.Template, map[string]string{})
 	}
 	complete := func(ctx context.Context, pod *corev1.Pod) error {
-		owner, job, now := metav1.GetControllerOf(pod), &batchv1.Job{}, metav1.Now()
+		owner, job := metav1.GetControllerOf(pod), &batchv1.Job{}
 		if pod.Status.Phase != corev1.PodSucceeded || owner == nil {
 			return nil
 		}
@@ -163,7 +163,9 @@ func (s *stage) driveJobs(ctx context.Context) error {
 			return err
 		}
 		before := job.DeepCopy()
-		job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
+		// A stale cache has this sent twice, and the API server refuses another time.
+		at := &pod.CreationTimestamp
+		job.Status = batchv1.JobStatus{StartTime: at, CompletionTime: at, Succeeded: 1, Conditions: []batchv1.JobCondition{
 			{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
 		}}
 		return s.client.Status().Patch(ctx, job, client.MergeFrom(before))
